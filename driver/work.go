@@ -1,0 +1,101 @@
+package driver
+
+import "github.com/gplan-dev/gplan/graph"
+
+// Work is what a node of a graph does, or a stream is given: one of the struct
+// types in this file, by value. A call that takes Work copies all that it needs.
+type Work interface{ work() }
+
+// Kernel launches a function. Its grid is not empty.
+type Kernel struct {
+	Function    Function
+	Grid, Block graph.Dim3
+	// Cluster is zero for a launch without clusters.
+	Cluster graph.Dim3
+	// SharedMemory is the dynamic bytes, up to the most that the device allows a function to opt in to.
+	SharedMemory uint32
+	Cooperative  bool
+	// Priority is CUDA's: lower runs first, and values past the device's range are clamped.
+	Priority int
+	// Args holds the bytes of each parameter.
+	Args [][]byte
+	// Label names the launch in a Fault.
+	Label string
+	// Ranges, if not nil, is all the global memory that the launch may touch,
+	// its module's variables aside. The CPU device checks it; a GPU ignores it.
+	Ranges []Range
+}
+
+// Range is memory that a launch may touch, or must not.
+type Range struct {
+	// Label names the range in a Fault.
+	Label       string
+	Address     Pointer
+	Size        int64
+	Read, Write bool
+}
+
+// Memcpy copies Size bytes, more than zero, between any two arenas or variables.
+type Memcpy struct {
+	To, From Pointer
+	Size     int64
+	// Device runs the copy; nil is the device of the graph or stream.
+	Device Device
+}
+
+// Memset sets Count elements, more than zero, of 1, 2 or 4 bytes.
+type Memset struct {
+	To          Pointer
+	Value       uint32
+	ElementSize int
+	Count       int64
+	// Device runs the fill; nil is the device of the graph or stream.
+	Device Device
+}
+
+// Empty does nothing but join edges.
+type Empty struct{}
+
+// Host calls a function on a thread of the driver's. It must not call the driver.
+type Host struct{ Func func() }
+
+// Record records an event.
+type Record struct{ Event Event }
+
+// Wait waits for the latest recording of an event, if there is one.
+type Wait struct{ Event Event }
+
+// Child runs a copy of a graph. It is only for graphs.
+type Child struct{ Graph Graph }
+
+// Gemm is C = Alpha·A·B + Beta·C on row-major matrices, Batch times, accumulated
+// in at least 32 bits. It is only for streams; capture puts it into a graph.
+type Gemm struct {
+	A, B, C        Matrix
+	M, N, K, Batch int64
+	Alpha, Beta    float64
+	TF32           bool
+	// Workspace is GemmWorkspace bytes, aligned to 256, that nothing else uses meanwhile.
+	Workspace Pointer
+}
+
+// GemmWorkspace is the size of a Gemm's workspace.
+const GemmWorkspace = 4 << 20
+
+// Matrix is an operand of a Gemm, with Leading and Stride as in graph.Matrix.
+type Matrix struct {
+	Address         Pointer
+	Type            graph.Type
+	Transpose       bool
+	Leading, Stride int64
+}
+
+func (Kernel) work() {}
+func (Memcpy) work() {}
+func (Memset) work() {}
+func (Empty) work()  {}
+func (Host) work()   {}
+func (Record) work() {}
+func (Wait) work()   {}
+func (Child) work()  {}
+func (Gemm) work()   {}

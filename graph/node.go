@@ -1,0 +1,106 @@
+package graph
+
+import "iter"
+
+// Node is one piece of work in a list of nodes: a graph's, a setup's or a body's.
+type Node struct {
+	Address Address
+	Pos     Pos
+	Op      Op
+	// Device indexes the list of opened devices.
+	Device int
+	// Disabled nodes do nothing, but keep their edges.
+	Disabled bool
+	// Switchable says that the config sets enabled, to either value.
+	Switchable bool
+	// Stream is zero, or else one more than the stream hint. Nodes of one list
+	// that share a stream run in turn.
+	Stream int
+	// Cost is the node's weight on the critical path; zero where none is given.
+	Cost float64
+	// Scope is the group or module instance that holds the node within its
+	// list, or empty. It bounds what a barrier or an event orders.
+	Scope Address
+	// DependsOn orders the node after every node of its list that one of these
+	// addresses contains. Those nodes all stand earlier in the list.
+	DependsOn []Address
+
+	// Needs are the node's incoming edges, by ascending From. The planner sets them.
+	Needs []Edge
+	// Sources are the declared nodes that a fused node stands for. The planner sets them.
+	Sources []Address
+}
+
+// Edge is a dependency on an earlier node of the same list.
+type Edge struct {
+	From int32
+	// Programmatic lets a kernel start before the kernel From has finished,
+	// and wait for it in its own code.
+	Programmatic bool
+}
+
+// Idle reports whether the node runs nothing: it is disabled, or its launch,
+// copy or fill is empty.
+func (n *Node) Idle() bool {
+	switch op := n.Op.(type) {
+	case *Kernel:
+		return n.Disabled || op.Grid.Count() == 0
+	case *Memcpy:
+		return n.Disabled || op.To.Size == 0
+	case *Memset:
+		return n.Disabled || op.To.Size == 0
+	}
+	return false
+}
+
+// Bodies are the lists nested in the node: a loop's body, or a conditional's
+// then and, if it has one, its else.
+func (n *Node) Bodies() [][]Node {
+	switch op := n.Op.(type) {
+	case *Loop:
+		return [][]Node{op.Body}
+	case *Conditional:
+		if op.HasElse {
+			return [][]Node{op.Then, op.Else}
+		}
+		return [][]Node{op.Then}
+	}
+	return nil
+}
+
+// WithBodies returns the node with the lists that Bodies gave replaced.
+func (n Node) WithBodies(bodies [][]Node) Node {
+	switch op := n.Op.(type) {
+	case *Loop:
+		loop := *op
+		loop.Body = bodies[0]
+		n.Op = &loop
+	case *Conditional:
+		conditional := *op
+		conditional.Then = bodies[0]
+		if op.HasElse {
+			conditional.Else = bodies[1]
+		}
+		n.Op = &conditional
+	}
+	return n
+}
+
+// Walk yields each node, followed by the nodes of its bodies.
+func Walk(nodes []Node) iter.Seq[*Node] {
+	return func(yield func(*Node) bool) { walk(nodes, yield) }
+}
+
+func walk(nodes []Node, yield func(*Node) bool) bool {
+	for i := range nodes {
+		if !yield(&nodes[i]) {
+			return false
+		}
+		for _, body := range nodes[i].Bodies() {
+			if !walk(body, yield) {
+				return false
+			}
+		}
+	}
+	return true
+}
