@@ -1,12 +1,14 @@
 package graph
 
+import "bytes"
+
 // MaxAlignment is the largest alignment that a buffer may ask for.
 const MaxAlignment = 2 << 20
 
 // Buffer is memory that keeps its contents across replays, unless Transient.
 type Buffer struct {
 	Address Address `json:"address"`
-	Pos     Pos     `json:"pos"`
+	Pos     Pos     `json:"pos,omitzero"`
 	Type    Type    `json:"type"`
 	Shape   Shape   `json:"shape"`
 	// Host is pinned host memory, in place of device memory.
@@ -44,6 +46,13 @@ type Contents struct {
 	Random *Random `json:"random,omitempty"`
 	// FromCode is a symbol's initializer, where only loading the code reveals it.
 	FromCode bool `json:"from_code,omitempty"`
+}
+
+// Equal reports whether both give the same elements in the same way, wherever their files lie.
+func (c Contents) Equal(other Contents) bool {
+	return bytes.Equal(c.Fill, other.Fill) && bytes.Equal(c.Values, other.Values) && c.FromCode == other.FromCode &&
+		(c.File == other.File || c.File != nil && other.File != nil && c.File.Digest == other.File.Digest) &&
+		(c.Random == other.Random || c.Random != nil && other.Random != nil && *c.Random == *other.Random)
 }
 
 // File is one tensor in a data file.

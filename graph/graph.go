@@ -48,7 +48,7 @@ type Setup struct {
 // Output is a named result: a part of a buffer, or else a constant.
 type Output struct {
 	Name   string `json:"name"`
-	Pos    Pos    `json:"pos"`
+	Pos    Pos    `json:"pos,omitzero"`
 	Region Region `json:"region,omitzero"`
 	Type   Type   `json:"type,omitempty"`
 	Shape  Shape  `json:"shape,omitempty"`

@@ -61,6 +61,8 @@ type Counter struct {
 	Type  Type  `json:"type"`
 	Start int64 `json:"start"`
 	Step  int64 `json:"step"`
+	// Since is the count of replays at which they were applied. The planner sets it.
+	Since int64 `json:"since,omitempty"`
 }
 
 // Memcpy copies between two regions of one size, which do not overlap.

@@ -1,0 +1,125 @@
+package state
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gplan-dev/gplan/graph"
+)
+
+// entry is the difference between two states. A whole state is its difference from the zero State.
+type entry struct {
+	// Sequence counts the entries since the workspace was first recorded.
+	Sequence uint64 `json:"sequence"`
+	Host     string `json:"host"`
+	Header
+	Applied    bool                    `json:"applied"`
+	Programs   []splice[graph.Program] `json:"programs,omitempty"`
+	Buffers    []splice[graph.Buffer]  `json:"buffers,omitempty"`
+	Nodes      []splice[storedNode]    `json:"nodes,omitempty"`
+	Setups     []splice[storedSetup]   `json:"setups,omitempty"`
+	Outputs    []splice[graph.Output]  `json:"outputs,omitempty"`
+	Conditions []splice[Buffer]        `json:"conditions,omitempty"`
+	Arenas     []splice[Arena]         `json:"arenas,omitempty"`
+}
+
+func difference(before, after *State) entry {
+	from, to := before.Graph, after.Graph
+	if from == nil {
+		from = &graph.Graph{}
+	}
+	if to == nil {
+		to = &graph.Graph{}
+	}
+	return entry{
+		Header:  after.Header,
+		Applied: after.Graph != nil,
+		Programs: splices(from.Programs, to.Programs,
+			func(a, b **graph.Program) bool { return *a == *b },
+			func(p **graph.Program) graph.Program { return **p }),
+		Buffers:    splices(from.Buffers, to.Buffers, sameBuffer, storeBuffer),
+		Nodes:      splices(from.Nodes, to.Nodes, sameNode, storeNode),
+		Setups:     splices(from.Setups, to.Setups, sameSetup, storeSetup),
+		Outputs:    splices(from.Outputs, to.Outputs, sameOutput, storeOutput),
+		Conditions: splices(before.Buffers, after.Buffers, equal, identical),
+		Arenas:     splices(before.Arenas, after.Arenas, equal, identical),
+	}
+}
+
+func equal[T comparable](a, b *T) bool { return *a == *b }
+func identical[T any](item *T) T       { return *item }
+
+func sameBuffer(a, b *graph.Buffer) bool {
+	return a.Address == b.Address && a.Type == b.Type && slices.Equal(a.Shape, b.Shape) && a.Host == b.Host &&
+		a.Device == b.Device && a.Alignment == b.Alignment && a.Transient == b.Transient && a.External == b.External &&
+		a.PreventDestroy == b.PreventDestroy && a.Symbol == b.Symbol && a.Initial.Equal(b.Initial) &&
+		(a.Initial.File == nil || *a.Initial.File == *b.Initial.File)
+}
+
+func storeBuffer(b *graph.Buffer) graph.Buffer {
+	stored := *b
+	stored.Pos = graph.Pos{}
+	return stored
+}
+
+func sameOutput(a, b *graph.Output) bool {
+	return a.Name == b.Name && a.Region == b.Region && a.Type == b.Type && slices.Equal(a.Shape, b.Shape) &&
+		a.File == b.File && bytes.Equal(a.Value, b.Value)
+}
+
+func storeOutput(o *graph.Output) graph.Output {
+	stored := *o
+	stored.Pos = graph.Pos{}
+	return stored
+}
+
+// sum adds up entries.
+type sum struct {
+	last       entry
+	programs   []graph.Program
+	buffers    []graph.Buffer
+	nodes      []storedNode
+	setups     []storedSetup
+	outputs    []graph.Output
+	conditions []Buffer
+	arenas     []Arena
+}
+
+func (s *sum) add(e entry) error {
+	s.last = e
+	return errors.Join(
+		edit(&s.programs, e.Programs), edit(&s.buffers, e.Buffers), edit(&s.nodes, e.Nodes), edit(&s.setups, e.Setups),
+		edit(&s.outputs, e.Outputs), edit(&s.conditions, e.Conditions), edit(&s.arenas, e.Arenas))
+}
+
+func edit[Stored any](list *[]Stored, edits []splice[Stored]) (err error) {
+	*list, err = spliced(*list, edits)
+	return err
+}
+
+func (s *sum) state() (*State, error) {
+	if !s.last.Applied {
+		return &State{Header: s.last.Header}, nil
+	}
+	if len(s.conditions) != len(s.buffers) {
+		return nil, fmt.Errorf("it has %d buffers, and the condition of %d", len(s.buffers), len(s.conditions))
+	}
+	nodes, err := loadNodes(s.nodes)
+	if err != nil {
+		return nil, err
+	}
+	g := &graph.Graph{Buffers: s.buffers, Nodes: nodes, Outputs: s.outputs}
+	for i := range s.programs {
+		g.Programs = append(g.Programs, &s.programs[i])
+	}
+	for _, setup := range s.setups {
+		nodes, err := loadNodes(setup.Nodes)
+		if err != nil {
+			return nil, err
+		}
+		g.Setups = append(g.Setups, graph.Setup{Address: setup.Address, Nodes: nodes})
+	}
+	return &State{Header: s.last.Header, Graph: g, Buffers: s.conditions, Arenas: s.arenas}, nil
+}

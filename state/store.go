@@ -1,0 +1,174 @@
+package state
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/gplan-dev/gplan/internal/sealed"
+)
+
+const (
+	formatVersion = 1
+	// wholeFile holds a whole state, and journalFile the entries since, one a line.
+	wholeFile   = "state.json"
+	journalFile = "journal.jsonl"
+	// A journal below this size is never worth folding into the whole file.
+	smallJournal = 1 << 20
+)
+
+// Store keeps a workspace's state in a folder. Each change costs one append, of
+// a size that follows the change. The journal is not synced: it has to outlive
+// a process, whereas the memory that it describes does not outlive the machine.
+//
+// Any number of processes may open a folder, but only one may record to it.
+type Store struct {
+	dir      string
+	state    *State
+	host     string
+	sequence uint64
+
+	journal                *os.File
+	journalSize, wholeSize int64
+}
+
+// Open reads the state in dir, which is empty if nothing was recorded there.
+func Open(dir string) (*Store, error) {
+	s := &Store{dir: dir, state: &State{}}
+	// The journal is read first: a checkpoint in between then only makes its entries old.
+	journal, err := os.ReadFile(s.path(journalFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	whole, err := os.ReadFile(s.path(wholeFile))
+	if errors.Is(err, fs.ErrNotExist) && len(journal) == 0 {
+		return s, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// An unfinished last line was never acted on.
+	journal = journal[:bytes.LastIndexByte(journal, '\n')+1]
+	s.journalSize, s.wholeSize = int64(len(journal)), int64(len(whole))
+	return s, s.read(whole, journal)
+}
+
+func (s *Store) read(whole, journal []byte) error {
+	var total sum
+	first, err := sealed.Open[entry](whole, formatVersion)
+	if err == nil {
+		err = total.add(first)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read %s: %w", s.path(wholeFile), err)
+	}
+	for line := range bytes.Lines(journal) {
+		next, err := sealed.Open[entry](line, formatVersion)
+		switch {
+		case err != nil, next.Sequence <= first.Sequence:
+		case next.Sequence != total.last.Sequence+1:
+			err = fmt.Errorf("%w: entry %d is missing", sealed.ErrDamaged, total.last.Sequence+1)
+		default:
+			err = total.add(next)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot read %s: %w", s.path(journalFile), err)
+		}
+	}
+	s.host, s.sequence = total.last.Host, total.last.Sequence
+	if s.state, err = total.state(); err != nil {
+		return fmt.Errorf("cannot read %s: %w: %w", s.path(wholeFile), sealed.ErrDamaged, err)
+	}
+	return nil
+}
+
+// State is the state last recorded.
+func (s *Store) State() *State { return s.state }
+
+// Host names the machine that recorded it.
+func (s *Store) Host() string { return s.host }
+
+// Record makes next the state that Open reads, or fails and changes nothing.
+func (s *Store) Record(next *State) error {
+	if err := s.record(next); err != nil {
+		return fmt.Errorf("cannot record the state: %w", err)
+	}
+	s.state = next
+	s.sequence++
+	return nil
+}
+
+func (s *Store) record(next *State) (err error) {
+	if s.journal == nil {
+		if s.host, err = os.Hostname(); err != nil {
+			return err
+		}
+		if s.journal, err = os.OpenFile(s.path(journalFile), os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
+			return err
+		}
+	}
+	// A stopped workspace has to outlive the machine.
+	if s.wholeSize == 0 || next.Stopped || s.state.Stopped {
+		return s.writeWhole(next, s.sequence+1)
+	}
+	line, err := s.seal(s.state, next, s.sequence+1)
+	if err != nil {
+		return err
+	}
+	// What a failed write leaves has no line end, and the next write covers it.
+	if _, err := s.journal.WriteAt(line, s.journalSize); err != nil {
+		return err
+	}
+	s.journalSize += int64(len(line))
+	return nil
+}
+
+// Tidy folds the journal into the whole file once it has outgrown it. It can
+// wait for a quiet moment, and a failure loses nothing.
+func (s *Store) Tidy() error {
+	if s.journal == nil || s.journalSize < max(smallJournal, 4*s.wholeSize) {
+		return nil
+	}
+	return s.writeWhole(s.state, s.sequence)
+}
+
+func (s *Store) writeWhole(whole *State, sequence uint64) error {
+	line, err := s.seal(&State{}, whole, sequence)
+	if err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(s.path(wholeFile), line, 0o600, renameio.WithTempDir(s.dir)); err != nil {
+		return err
+	}
+	s.wholeSize = int64(len(line))
+	// Entries that stay behind are old, and are skipped.
+	if s.journal.Truncate(0) == nil {
+		s.journalSize = 0
+	}
+	return nil
+}
+
+func (s *Store) seal(before, after *State, sequence uint64) ([]byte, error) {
+	e := difference(before, after)
+	e.Sequence, e.Host = sequence, s.host
+	return sealed.Seal(formatVersion, e)
+}
+
+// Close releases the store's files.
+func (s *Store) Close() error {
+	if s.journal == nil {
+		return nil
+	}
+	return s.journal.Close()
+}
+
+func (s *Store) path(name string) string { return filepath.Join(s.dir, name) }
+
+// Remove deletes the state in dir, readable or not.
+func Remove(dir string) error {
+	return errors.Join(os.RemoveAll(filepath.Join(dir, journalFile)), os.RemoveAll(filepath.Join(dir, wholeFile)))
+}
