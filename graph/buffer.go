@@ -63,6 +63,11 @@ type File struct {
 	Key       string `json:"key,omitempty"`
 	Offset    int64  `json:"offset,omitempty"`
 	Transpose bool   `json:"transpose,omitempty"`
+	// Part says that a raw file may go on past the tensor, as a nonzero Offset does.
+	Part bool `json:"part,omitempty"`
+	// GaveType and GaveShape say that the file supplied what the config left out.
+	GaveType  bool `json:"gave_type,omitempty"`
+	GaveShape bool `json:"gave_shape,omitempty"`
 	// Digest is equal for two files that give a buffer the same bytes in the
 	// same way, wherever they lie. It is zero where a review went without the file.
 	Digest Digest `json:"digest"`

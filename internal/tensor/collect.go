@@ -1,0 +1,118 @@
+package tensor
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/gplan-dev/gplan/graph"
+)
+
+// Collector takes one frame, a buffer's worth of bytes, from each replay.
+type Collector interface {
+	Put(frame []byte) error
+	// Commit puts the frames so far in their place, if Put has not done so.
+	Commit() error
+	// Close discards whatever is not in its place.
+	Close() error
+}
+
+// CreateCollector collects into one file, whose first axis counts the frames.
+// If path holds a verb such as %04d, each frame gets a file, counting from zero.
+// Key names the tensor in a .safetensors file.
+func CreateCollector(path, key string, t graph.Type, shape graph.Shape) (Collector, error) {
+	if err := CheckOutput(path, t, shape); err != nil {
+		return nil, err
+	}
+	if before, verb, after := cutVerb(path); verb != "" {
+		return &series{create: func(index int) (*Writer, error) {
+			return Create(before+fmt.Sprintf(verb, index)+after, key, t, shape)
+		}}, nil
+	}
+	if FormatOf(path) == graph.PNG {
+		return nil, fmt.Errorf("%s: a PNG file holds one frame, so number them: %s", path, filepath.Join(filepath.Dir(path), "%04d.png"))
+	}
+	// The header starts out with room for any count.
+	most := append(graph.Shape{maxBytes / max(shape.Length(), 1)}, shape...)
+	w, err := Create(path, key, t, most)
+	if err != nil {
+		return nil, err
+	}
+	return &stack{w: w, key: key, typ: t, shape: most}, nil
+}
+
+// cutVerb splits a path around its last %d, %4d or %04d.
+func cutVerb(path string) (before, verb, after string) {
+	for end := len(path); ; {
+		if end = strings.LastIndexByte(path[:end], '%'); end < 0 {
+			return path, "", ""
+		}
+		if after, ok := strings.CutPrefix(strings.TrimLeft(path[end+1:], "0123456789"), "d"); ok {
+			return path[:end], path[end : len(path)-len(after)], after
+		}
+	}
+}
+
+// StreamCollector writes each frame as a .npy array on a stream, which errors call name.
+func StreamCollector(stream io.Writer, name string, t graph.Type, shape graph.Shape) Collector {
+	return &series{create: func(int) (*Writer, error) { return CreateStream(stream, name, t, shape) }}
+}
+
+// series makes a whole tensor of each frame.
+type series struct {
+	create func(index int) (*Writer, error)
+	frames int
+}
+
+func (s *series) Put(frame []byte) error {
+	w, err := s.create(s.frames)
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	if _, err := w.Write(frame); err != nil {
+		return err
+	}
+	s.frames++
+	return w.Commit()
+}
+
+func (*series) Commit() error { return nil }
+
+func (*series) Close() error { return nil }
+
+// stack makes one tensor of all the frames.
+type stack struct {
+	w      *Writer
+	key    string
+	typ    graph.Type
+	shape  graph.Shape
+	frames int64
+	// failed keeps a file with part of a frame from being committed.
+	failed error
+}
+
+func (s *stack) Put(frame []byte) error {
+	if s.failed == nil {
+		_, s.failed = s.w.Write(frame)
+		s.frames++
+	}
+	return s.failed
+}
+
+func (s *stack) Commit() error {
+	if s.failed != nil {
+		return s.failed
+	}
+	format := FormatOf(s.w.name)
+	room := len(fileHeader(format, s.key, s.typ, s.shape, 0))
+	shape := append(graph.Shape{s.frames}, s.shape[1:]...)
+	if _, err := s.w.file.WriteAt(fileHeader(format, s.key, s.typ, shape, room), 0); err != nil {
+		return named(s.w.name, err)
+	}
+	s.w.size = shape.Length() * s.typ.Size()
+	return s.w.Commit()
+}
+
+func (s *stack) Close() error { return s.w.Close() }

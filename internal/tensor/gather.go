@@ -1,0 +1,89 @@
+package tensor
+
+// maxGap is how many unwanted bytes cost less to read than one more system call.
+const maxGap = 4096
+
+// box is a block of a column-major array on its way to row-major order.
+// Strides and offsets count elements.
+type box struct {
+	*array
+	extent, fromStride, toStride []int64
+	dst, window                  []byte
+}
+
+// gather fills dst from row-major element first on. It cuts that range into
+// boxes, each whole on its last axes, and reads them through a small window.
+func (a *array) gather(dst []byte, first int64) error {
+	window := chunks.Get().(*[chunkSize]byte)
+	defer chunks.Put(window)
+	axes := len(a.shape)
+	b := box{a, make([]int64, axes), make([]int64, axes), make([]int64, axes), dst, window[:]}
+	for axis := range axes {
+		b.fromStride[axis], b.toStride[axis] = a.shape[:axis].Length(), a.shape[axis+1:].Length()
+	}
+	for done, count := int64(0), int64(len(dst))/a.typ.Size(); done < count; {
+		at, from, taken := first+done, int64(0), int64(0)
+		for axis, step := range b.toStride {
+			index := at / step % a.shape[axis]
+			from += index * b.fromStride[axis]
+			switch {
+			case taken > 0:
+				b.extent[axis] = a.shape[axis]
+			case at%step == 0 && step <= count-done:
+				b.extent[axis] = min(a.shape[axis]-index, (count-done)/step)
+				taken = b.extent[axis] * step
+			default:
+				b.extent[axis] = 1
+			}
+		}
+		if err := b.move(from, done); err != nil {
+			return err
+		}
+		done += taken
+	}
+	return nil
+}
+
+// move halves the box until one read of it is both small and dense.
+func (b *box) move(from, to int64) error {
+	size, span, gap, outer := b.typ.Size(), int64(1), int64(0), 0
+	for axis, extent := range b.extent {
+		if extent > 1 {
+			gap, outer = max(gap, b.fromStride[axis]-span), axis
+			span += (extent - 1) * b.fromStride[axis]
+		}
+	}
+	if span*size <= chunkSize && gap*size <= maxGap {
+		if err := readFull(b.data, b.window[:span*size], from*size); err != nil {
+			return err
+		}
+		b.scatter(0, outer, 0, to)
+		return nil
+	}
+	whole := b.extent[outer]
+	half := whole / 2
+	b.extent[outer] = half
+	if err := b.move(from, to); err != nil {
+		return err
+	}
+	b.extent[outer] = whole - half
+	err := b.move(from+half*b.fromStride[outer], to+half*b.toStride[outer])
+	b.extent[outer] = whole
+	return err
+}
+
+// scatter copies from the window, along the axes up to last.
+func (b *box) scatter(axis, last int, from, to int64) {
+	size, fromStep, toStep := b.typ.Size(), b.fromStride[axis], b.toStride[axis]
+	for range b.extent[axis] {
+		switch {
+		case axis < last:
+			b.scatter(axis+1, last, from, to)
+		case size == 4:
+			le.PutUint32(b.dst[4*to:], le.Uint32(b.window[4*from:]))
+		default:
+			copy(b.dst[size*to:], b.window[size*from:][:size])
+		}
+		from, to = from+fromStep, to+toStep
+	}
+}

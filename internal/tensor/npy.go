@@ -1,0 +1,181 @@
+package tensor
+
+import (
+	"archive/zip"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/gplan-dev/gplan/graph"
+)
+
+const (
+	npyMagic     = "\x93NUMPY"
+	maxNPYHeader = 1 << 16
+)
+
+// npyCode is NumPy's name for a type, without the byte order. It has none for bf16.
+func npyCode(t graph.Type) string { return t.String()[:1] + strconv.FormatInt(t.Size(), 10) }
+
+// readNPYHeader reads just the header, and returns its size and an array that
+// has no data yet. A stream at its end gives io.EOF.
+func readNPYHeader(r io.Reader) (*array, int64, error) {
+	start := make([]byte, 12)
+	n, err := io.ReadFull(r, start[:10])
+	if n == 0 {
+		return nil, 0, err
+	}
+	if !strings.HasPrefix(npyMagic, string(start[:min(n, len(npyMagic))])) {
+		return nil, 0, fmt.Errorf("is not a .npy array: it starts with %q", start[:n])
+	}
+	if version := start[6]; err == nil && (version == 2 || version == 3) {
+		_, err = io.ReadFull(r, start[10:])
+		n = len(start)
+	} else if err == nil && version != 1 {
+		return nil, 0, fmt.Errorf("has .npy format version %d, and gplan reads 1 to 3", version)
+	}
+	length := le.Uint32(start[8:])
+	if length > maxNPYHeader {
+		return nil, 0, fmt.Errorf("claims a .npy header of %d bytes, and the limit is %d", length, maxNPYHeader)
+	}
+	header := make([]byte, length)
+	if err == nil {
+		_, err = io.ReadFull(r, header)
+	}
+	if err != nil {
+		return nil, 0, fmt.Errorf("is truncated within its .npy header: %v", err)
+	}
+	a, err := parseNPYHeader(string(header))
+	return a, int64(n) + int64(length), err
+}
+
+// parseNPYHeader reads the Python literal of a dictionary with three keys.
+func parseNPYHeader(header string) (*array, error) {
+	compact := strings.ReplaceAll(strings.Join(strings.Fields(header), ""), `"`, "'")
+	between := func(before, after string) (string, bool) {
+		_, rest, _ := strings.Cut(compact, before)
+		value, _, ok := strings.Cut(rest, after)
+		return value, ok
+	}
+	if strings.Contains(compact, "'descr':[") {
+		return nil, errors.New("holds a structured array; save one field of it")
+	}
+	a := &array{shape: graph.Shape{}, columnMajor: strings.Contains(compact, "'fortran_order':True")}
+	dtype, hasType := between("'descr':'", "'")
+	extents, hasShape := between("'shape':(", ")")
+	valid := hasType && hasShape && (a.columnMajor || strings.Contains(compact, "'fortran_order':False"))
+	for text := range strings.FieldsFuncSeq(extents, func(r rune) bool { return r == ',' }) {
+		extent, err := strconv.ParseInt(strings.TrimSuffix(text, "L"), 10, 64)
+		a.shape, valid = append(a.shape, extent), valid && err == nil
+	}
+	if !valid {
+		return nil, fmt.Errorf("has a damaged .npy header: %.200q", strings.TrimSpace(header))
+	}
+	code := strings.TrimLeft(dtype, "<>|=")
+	for t := graph.F16; t <= graph.U64; t++ {
+		if t != graph.BF16 && code == npyCode(t) || t == graph.U8 && code == "b1" {
+			a.typ, a.bigEndian = t, dtype[0] == '>'
+			return a, checkShape(a.shape)
+		}
+	}
+	return nil, fmt.Errorf("has the dtype %q; gplan reads bools, integers and floats of up to 64 bits", dtype)
+}
+
+func locateNPY(file *io.SectionReader) (*array, error) {
+	a, start, err := readNPYHeader(file)
+	if err == io.EOF {
+		return nil, errors.New("is empty")
+	} else if err != nil {
+		return nil, err
+	}
+	a.data = io.NewSectionReader(file, start, a.bytes())
+	return a, a.mustHave(file.Size() - start)
+}
+
+// mustHave reports data whose size is not what the header says.
+func (a *array) mustHave(size int64) error {
+	switch {
+	case size < a.bytes():
+		return fmt.Errorf("is truncated: %s takes %d bytes, but only %d follow the header", a, a.bytes(), size)
+	case size > a.bytes():
+		return fmt.Errorf("is too long: %s takes %d bytes, but %d follow the header", a, a.bytes(), size)
+	}
+	return nil
+}
+
+// takeFrom copies the array's data from a stream, at the pace at which it really comes.
+func (a *array) takeFrom(stream io.Reader, held *spool) error {
+	size, err := io.Copy(held, io.LimitReader(stream, a.bytes()))
+	if err != nil {
+		return err
+	}
+	if a.data, err = held.contents(); err != nil {
+		return err
+	}
+	return a.mustHave(size)
+}
+
+func locateNPZ(in *input, key string) (*array, error) {
+	archive, err := zip.NewReader(in, in.Size())
+	if err != nil {
+		return nil, fmt.Errorf("is truncated, or not a .npz archive: %w", err)
+	}
+	var keys []string
+	for _, member := range archive.File {
+		name := strings.TrimSuffix(member.Name, ".npy")
+		if key == name || key == member.Name || key == "" && len(archive.File) == 1 {
+			a, err := locateMember(in, member)
+			return a, named(name, err)
+		}
+		keys = append(keys, name)
+	}
+	return nil, missingKey(key, keys)
+}
+
+func locateMember(in *input, member *zip.File) (*array, error) {
+	if member.Method == zip.Store {
+		start, err := member.DataOffset()
+		if err != nil {
+			return nil, err
+		}
+		if start < 0 || start > in.Size() || member.CompressedSize64 > uint64(in.Size()-start) {
+			return nil, fmt.Errorf("is truncated: it claims %d bytes of an archive of %d", member.CompressedSize64, in.Size())
+		}
+		return locateNPY(io.NewSectionReader(in, start, int64(member.CompressedSize64)))
+	}
+	stream, err := member.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	a, start, err := readNPYHeader(stream)
+	if err == nil {
+		err = a.mustHave(int64(member.UncompressedSize64) - start)
+	}
+	if err == nil {
+		err = a.takeFrom(stream, &in.decoded)
+	}
+	if err == nil {
+		_, err = io.Copy(io.Discard, stream) // the CRC is checked at the end
+	}
+	if err == io.EOF {
+		err = errors.New("is empty")
+	}
+	return a, err
+}
+
+// npyHeader returns a header that is at least minSize bytes long.
+func npyHeader(t graph.Type, shape graph.Shape, minSize int) []byte {
+	order, extents := "<", strings.Trim(shape.String(), "[]")
+	if t.Size() == 1 {
+		order = "|"
+	}
+	if len(shape) == 1 {
+		extents += ","
+	}
+	dictionary := fmt.Sprintf("{'descr': '%s%s', 'fortran_order': False, 'shape': (%s), }", order, npyCode(t), extents)
+	length := max(minSize, (10+len(dictionary)+1+63)/64*64) - 10
+	return fmt.Appendf(le.AppendUint16([]byte(npyMagic+"\x01\x00"), uint16(length)), "%-*s\n", length-1, dictionary)
+}

@@ -1,0 +1,229 @@
+package tensor
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/gplan-dev/gplan/graph"
+)
+
+const (
+	maxLine     = 64 << 20
+	maxPreamble = 1000
+)
+
+// lineError is a mistake on one line of a text file.
+type lineError struct {
+	line int
+	err  error
+}
+
+func (e *lineError) Error() string { return fmt.Sprintf("%d: %v", e.line, e.err) }
+
+func (e *lineError) Unwrap() error { return e.err }
+
+// textAt is a line, or a field of one.
+type textAt struct {
+	line int
+	text string
+}
+
+func (t textAt) errorf(format string, args ...any) error {
+	return &lineError{t.line, fmt.Errorf(format, args...)}
+}
+
+// table takes in the lines of a text file. The first line that is all numbers
+// settles the separator and the width; titles and a header may precede it.
+type table struct {
+	typ       graph.Type
+	out       io.Writer
+	preamble  []textAt
+	separator byte
+	firstLine int
+	width     int
+	rows      int64
+	marks     decimalMarks
+	// Space that each row reuses.
+	fields   []string
+	elements []byte
+}
+
+// decodeText parses rows of numbers, as f64 if t is zero. One row or one column is flat.
+func decodeText(in *input, t graph.Type, declared graph.Shape) (*array, error) {
+	tab := table{typ: cmp.Or(t, graph.F64), out: &in.decoded}
+	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(make([]byte, 1<<16), maxLine)
+	lines.Split(lineSplitter())
+	line := textAt{line: 1}
+	for ; lines.Scan(); line.line++ {
+		line.text = withoutComment(lines.Text())
+		if err := tab.add(line); err != nil {
+			return nil, err
+		}
+	}
+	if err := lines.Err(); err == bufio.ErrTooLong {
+		return nil, line.errorf("the line is longer than the limit of %d MiB", maxLine>>20)
+	} else if err != nil {
+		return nil, err
+	}
+	if tab.rows == 0 {
+		return nil, tab.whyEmpty()
+	}
+	a := &array{typ: tab.typ, shape: graph.Shape{tab.rows, int64(tab.width)}}
+	if tab.rows == 1 || tab.width == 1 {
+		a.shape = graph.Shape{a.shape.Length()}
+	}
+	if err := tab.marks.check(tab.separator); err != nil {
+		return nil, err
+	}
+	if declared == nil || declared.Length() != a.shape.Length() {
+		if err := tab.checkSplitDecimals(); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	a.data, err = in.decoded.contents()
+	return a, err
+}
+
+// lineSplitter splits at LF, CRLF or CR, and looks at each byte once however long the line.
+func lineSplitter() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		end := bytes.IndexAny(data[searched:], "\r\n")
+		if end < 0 {
+			end = len(data)
+		} else {
+			end += searched
+		}
+		if end >= len(data)-1 && !atEOF || len(data) == 0 {
+			searched = end
+			return 0, nil, nil
+		}
+		searched = 0
+		if bytes.HasPrefix(data[end:], []byte("\r\n")) {
+			return end + 2, data[:end], nil
+		}
+		return min(end+1, len(data)), data[:end], nil
+	}
+}
+
+func (tab *table) add(line textAt) error {
+	if strings.TrimFunc(line.text, isFiller) == "" {
+		return nil
+	}
+	if strings.IndexByte(line.text, 0) >= 0 {
+		return line.errorf("has a zero byte: the file is not text, or is UTF-16 without a byte-order mark")
+	}
+	if tab.rows == 0 {
+		var found bool
+		if tab.separator, found = separatorOf(line.text); !found {
+			if tab.preamble = append(tab.preamble, line); len(tab.preamble) > maxPreamble {
+				return tab.whyEmpty()
+			}
+			return nil
+		}
+		tab.firstLine, tab.width = line.line, len(splitFields(nil, line.text, tab.separator))
+		if err := tab.checkPreamble(); err != nil {
+			return err
+		}
+	}
+	tab.fields = splitFields(tab.fields[:0], line.text, tab.separator)
+	size := int(tab.typ.Size())
+	tab.elements = slices.Grow(tab.elements[:0], len(tab.fields)*size)[:len(tab.fields)*size]
+	for column, field := range tab.fields {
+		if reason := storeText(tab.typ, tab.elements[column*size:], plainNumber(field)); reason != nil {
+			return &lineError{line.line, badField(column, field, tab.typ, reason)}
+		}
+		tab.marks.note(textAt{line.line, field})
+	}
+	if len(tab.fields) != tab.width {
+		hint := ""
+		if tab.separator == ',' && tab.marks.point.first.line == 0 {
+			hint = "; if some commas are within numbers, write those with points and no thousands separators"
+		}
+		return line.errorf("the row has %d columns of numbers, but line %d has %d%s", len(tab.fields), tab.firstLine, tab.width, hint)
+	}
+	tab.rows++
+	_, err := tab.out.Write(tab.elements)
+	return err
+}
+
+func badField(column int, field string, t graph.Type, reason error) error {
+	if field == "" {
+		return fmt.Errorf("column %d is empty; write nan for a missing value", column+1)
+	}
+	hint := ""
+	if reason == errNotNumber && strings.Trim(field, "+-0123456789.,' \u00a0\u202f") == "" {
+		hint = "; use one separator throughout, and none for thousands"
+	}
+	return fmt.Errorf("column %d: %w%s", column+1, unfit(fmt.Sprintf("%.40s", field), t, reason), hint)
+}
+
+// checkPreamble refuses to pass over, as a title or header, what may be a damaged first row.
+func (tab *table) checkPreamble() error {
+	for _, line := range tab.preamble {
+		fields := splitFields(nil, line.text, tab.separator)
+		if len(fields) == 0 {
+			continue
+		}
+		numbers, nearNumbers := 0, 0
+		for _, field := range fields {
+			if isNumber(field) {
+				numbers++
+			} else if isNearNumber(field) {
+				nearNumbers++
+			}
+		}
+		full := len(fields) == tab.width
+		if full && fields[0] == "" {
+			return line.errorf("the first column has no name, so it may hold row labels: name it, or save without the index")
+		}
+		if numbers+nearNumbers == len(fields) && (full || numbers > 0) || full && 2*numbers >= len(fields) && (tab.separator != ' ' || isNumber(fields[0])) {
+			return firstBadField(line, fields, "; if the line is a title or header, start it with #")
+		}
+	}
+	return nil
+}
+
+func firstBadField(line textAt, fields []string, remark string) error {
+	column := max(0, slices.IndexFunc(fields, func(field string) bool { return !isNumber(field) }))
+	return line.errorf("%w%s", badField(column, fields[column], graph.F64, errNotNumber), remark)
+}
+
+// checkSplitDecimals catches decimal commas that were taken for separators, by a header too narrow for them.
+func (tab *table) checkSplitDecimals() error {
+	if tab.separator != ',' || tab.marks.point.first.line != 0 || len(tab.preamble) == 0 {
+		return nil
+	}
+	header := tab.preamble[len(tab.preamble)-1]
+	if names := len(splitFields(nil, header.text, ',')); header.line == tab.firstLine-1 && names < tab.width && tab.width <= 2*names {
+		return header.errorf("the header has %d columns and the rows have %d, so their commas may be decimal commas: write points if they are, and give the shape if not", names, tab.width)
+	}
+	return nil
+}
+
+// whyEmpty blames the last line that has some number in it.
+func (tab *table) whyEmpty() error {
+	for _, line := range slices.Backward(tab.preamble) {
+		for _, separator := range []byte(separators) {
+			if fields := splitFields(nil, line.text, separator); len(fields) > 1 && slices.ContainsFunc(fields, isNumber) {
+				return firstBadField(line, fields, ", and no row before it is all numbers")
+			}
+		}
+	}
+	if len(tab.preamble) == 0 {
+		return errors.New("has no rows of numbers")
+	}
+	last := tab.preamble[len(tab.preamble)-1]
+	return last.errorf("%.40q is not a row of numbers, nor is any line before it", last.text)
+}

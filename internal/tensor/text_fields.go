@@ -1,0 +1,144 @@
+package tensor
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// separators is in order of trial: a comma comes after those that let it be a decimal comma.
+const separators = ";\t|, "
+
+// separatorOf returns the separator by which a line is all numbers, if there is one.
+func separatorOf(line string) (byte, bool) {
+	for _, separator := range []byte(separators) {
+		fields := splitFields(nil, line, separator)
+		// A comma is assumed for one column, so that a later "1,5" is ragged and no guess.
+		if separator != ',' && !strings.Contains(strings.TrimSpace(line), string(separator)) && (separator != ' ' || len(fields) < 2) {
+			continue
+		}
+		if len(fields) > 0 && !slices.ContainsFunc(fields, func(field string) bool { return !isNumber(field) }) {
+			return separator, true
+		}
+	}
+	return 0, false
+}
+
+// splitFields appends a line's fields without padding or quotes, less the empty
+// ones at its end. A space as separator stands for any run of spaces and tabs.
+func splitFields(fields []string, line string, separator byte) []string {
+	start, quoted := 0, false
+	for i := 0; i <= len(line); i++ {
+		if i < len(line) {
+			c := line[i]
+			if quoted = quoted != (c == '"'); quoted || c != separator && (separator != ' ' || c != '\t') {
+				continue
+			}
+		}
+		field := strings.TrimSpace(line[start:i])
+		start = i + 1
+		if field == "" && separator == ' ' {
+			continue
+		}
+		if last := len(field) - 1; last > 0 && field[0] == field[last] && (field[0] == '"' || field[0] == '\'') {
+			field = strings.TrimSpace(field[1:last])
+		}
+		fields = append(fields, field)
+	}
+	for len(fields) > 0 && fields[len(fields)-1] == "" {
+		fields = fields[:len(fields)-1]
+	}
+	return fields
+}
+
+// isFiller is true of what a blank row consists of, and of DOS's end of file.
+func isFiller(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(";|,\"\x1a", r) }
+
+func withoutComment(line string) string {
+	text := strings.TrimSpace(line)
+	if strings.HasPrefix(text, "%") || strings.HasPrefix(text, "//") {
+		return ""
+	}
+	before, after, found := strings.Cut(line, "#")
+	if !found || isSpreadsheetError(after) || strings.TrimRight(before, " \t") == before && before != "" {
+		return line
+	}
+	return before
+}
+
+// isSpreadsheetError recognizes what follows the # of a cell that has no value.
+func isSpreadsheetError(text string) bool {
+	return slices.ContainsFunc([]string{"N/A", "DIV/0!", "VALUE!", "NUM!", "REF!", "NAME?", "NULL!"},
+		func(name string) bool { return strings.HasPrefix(text, name) })
+}
+
+// plainNumber respells a decimal comma and a typographic minus.
+func plainNumber(field string) string {
+	return strings.Replace(strings.Replace(field, ",", ".", 1), "\u2212", "-", 2)
+}
+
+func isNumber(field string) bool {
+	_, err := strconv.ParseFloat(plainNumber(field), 64)
+	return !errors.Is(err, strconv.ErrSyntax)
+}
+
+// isNearNumber recognizes a mistyped number, one with a unit, or the mark of a missing one.
+func isNearNumber(field string) bool {
+	switch strings.ToLower(field) {
+	case "", "-", "?", "na", "n/a", "null", "none":
+		return true
+	}
+	digits := strings.TrimLeft(field, "+-.($€£\u2212")
+	letters := strings.TrimLeft(digits, "0123456789.,' \u00a0\u202f")
+	return letters != digits && len(letters) <= 3 || field[0] == '#' && isSpreadsheetError(field[1:])
+}
+
+// decimalMarks gathers the evidence of what points and commas mean within a file's numbers.
+type decimalMarks struct {
+	point, comma markUse
+	unmarked     bool
+}
+
+type markUse struct {
+	first textAt
+	// decimal is set once a number shows that the mark does not group thousands.
+	decimal bool
+}
+
+func (m *decimalMarks) note(number textAt) {
+	use, at := &m.point, strings.IndexByte(number.text, '.')
+	if at < 0 {
+		use, at = &m.comma, strings.IndexByte(number.text, ',')
+	}
+	if at < 0 {
+		m.unmarked = true
+		return
+	}
+	if use.first.line == 0 {
+		use.first = number
+	}
+	if !use.decimal {
+		whole, fraction := strings.TrimLeft(number.text[:at], "+-\u2212"), number.text[at+1:]
+		use.decimal = whole == "" || whole[0] == '0' || len(whole) > 3 || len(fraction) != 3 || strings.ContainsAny(fraction, "eE")
+	}
+}
+
+// check refuses a file whose numbers can be read in two ways. Semicolons go
+// with decimal commas and other separators with points; the opposite needs proof.
+func (m *decimalMarks) check(separator byte) error {
+	point, comma := m.point.first, m.comma.first
+	var doubtful textAt
+	switch {
+	case point.line != 0 && comma.line != 0:
+		return comma.errorf("%q has a comma, but %q on line %d has a point: use one decimal mark, and no thousands separators", comma.text, point.text, point.line)
+	case comma.line != 0 && !m.comma.decimal && separator != ';':
+		doubtful = comma
+	case point.line != 0 && !m.point.decimal && separator == ';' && m.unmarked:
+		doubtful = point
+	default:
+		return nil
+	}
+	return doubtful.errorf("%q is ambiguous: remove a thousands separator, or add a zero to a decimal fraction", doubtful.text)
+}
