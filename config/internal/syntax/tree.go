@@ -1,8 +1,127 @@
+// Package syntax parses HCL files a top-level block at a time, so that an edit
+// costs only the blocks that it touches. Trees are compact and, but for the
+// line of each piece, immutable.
 package syntax
 
-// Piece is a top-level block with the comments before it.
+import "github.com/gplan-dev/gplan/config/internal/value"
+
+// MaxDepth is how deeply expressions and blocks may nest.
+const MaxDepth = 200
+
+// Piece is a top-level block or attribute, with the comments before it.
 type Piece struct {
 	File string
+	// Line is where Text now starts in the file.
 	Line int
 	Text string
+	// Body is what Text holds, unless it has Problems.
+	Body     Body
+	Problems []Problem
+
+	newlines int
+	// parsedAt is the Line that the text of Problems counts from; zero before parsing.
+	parsedAt int
 }
+
+// Body is attributes and blocks, each in written order.
+type Body struct {
+	Attrs  []Attr
+	Blocks []*Block
+}
+
+// Attr is the attribute with a name, or nil.
+func (b *Body) Attr(name string) *Attr {
+	for i := range b.Attrs {
+		if b.Attrs[i].Name == name {
+			return &b.Attrs[i]
+		}
+	}
+	return nil
+}
+
+// Attr is name = expression. Its Span is the name's.
+type Attr struct {
+	Name string
+	Span
+	Expr *Expr
+}
+
+// Block is a block. Its Place is the header's.
+type Block struct {
+	Place
+	// lines is how far below the start of the piece the header stands.
+	lines  int
+	Type   string
+	Labels []string
+	Body
+}
+
+// Line is where the block now stands in its file.
+func (b *Block) Line() int { return b.Piece.Line + b.lines }
+
+// At is a span of the block's piece.
+func (b *Block) At(span Span) Place { return Place{b.Piece, span} }
+
+// Form is the sort of an expression. Each comment names the fields that it uses.
+type Form uint8
+
+// The forms.
+const (
+	Literal  Form = iota // Value
+	Root                 // Name is a first name, as "buffer"; Value is the first two, as "buffer.x", or null
+	Bound                // Slot is the variable of an enclosing For or Splat
+	GetAttr              // Args[0].Name
+	Index                // Args[0][Args[1]]
+	Call                 // Name(Args), with "..." after the last if Spread
+	Tuple                // [Args]
+	Object               // Args are keys and values in turn
+	Choice               // Args[0] ? Args[1] : Args[2]
+	Negate               // -Args[0]
+	Not                  // !Args[0]
+	Chain                // Args from the left, with one byte of Name between each two
+	Template             // Args joined as strings
+	Join                 // the elements of Args[0] joined as strings
+	For                  // Args are the collection, value, key or nil, and condition or nil; it binds Slot and Slot+1; Spread groups
+	Splat                // Args[1] for each element of Args[0], which it binds to Slot
+	Type                 // Value is a Thing that holds a Constraint
+)
+
+// The bytes that stand in a Chain's Name for operators of two characters.
+const (
+	OpEqual    = '='
+	OpNotEqual = '!'
+	OpAtMost   = '['
+	OpAtLeast  = ']'
+	OpAnd      = '&'
+	OpOr       = '|'
+)
+
+// Expr is an expression.
+type Expr struct {
+	Form   Form
+	Spread bool
+	// PerInstance says that it uses count or each.
+	PerInstance bool
+	// Hoisted says that it is worth evaluating once for all instances and
+	// passes, since it uses neither count, each nor an enclosing For's variables.
+	Hoisted bool
+	Slot    int32
+	Span
+	Name  string
+	Value value.Value
+	Args  []*Expr
+}
+
+// Element is the span of an element of a list written out, or else of the whole expression.
+func (e *Expr) Element(i int) Span {
+	if e.Form == Tuple {
+		return e.Args[i].Span
+	}
+	return e.Span
+}
+
+// Constraint is the type of a variable block.
+type Constraint struct{ value.Type }
+
+// Noun makes a Constraint a value.Object.
+func (*Constraint) Noun() string { return "a type" }

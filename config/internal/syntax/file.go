@@ -1,0 +1,149 @@
+package syntax
+
+import (
+	"bytes"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// maxPieces leaves room for every node and buffer that a workspace may have, and as many other blocks.
+const maxPieces = 2_000_000
+
+// File is the text of one file, as pieces. The zero File with a Name is empty.
+type File struct {
+	Name   string
+	Pieces []*Piece
+	// Problems are the syntax errors of all the pieces.
+	Problems []Problem
+
+	text []byte
+	// ends holds where each piece ends in text.
+	ends []int
+}
+
+// Update makes the file hold text, which is UTF-8 with plain line ends, and
+// reports whether that changed it. Pieces whose text is as it was are kept. The
+// file keeps text, and hands back a buffer that it no longer needs.
+func (f *File) Update(text []byte) (spare []byte, changed bool) {
+	old := f.text
+	prefix := commonPrefix(old, text)
+	if prefix == len(old) && prefix == len(text) {
+		return text, false
+	}
+	unchangedFrom := len(text) - commonSuffix(old[prefix:], text[prefix:])
+	growth := len(text) - len(old)
+
+	// A piece's extent depends only on the text from its start, so splitting can
+	// resume at the edited piece, and stop at the first old boundary past the edit.
+	first, _ := slices.BinarySearch(f.ends, prefix)
+	last, at := len(f.Pieces), 0
+	if first > 0 {
+		at = f.ends[first-1]
+	}
+	start := at
+	var ends []int
+	for at < len(text) {
+		at += pieceLength(text[at:])
+		if ends = append(ends, at); first+len(ends) > maxPieces {
+			*f = File{Name: f.Name, text: nil, Problems: []Problem{
+				InFile(f.Name, 0, "").Errorf("Too many blocks", "A file may hold at most 2,000,000 blocks.")}}
+			return text, true
+		}
+		if at >= unchangedFrom {
+			if i, found := slices.BinarySearch(f.ends, at-growth); found && i+1 >= first {
+				last = i + 1
+				break
+			}
+		}
+	}
+
+	for i := last; i < len(f.ends); i++ {
+		f.ends[i] += growth
+	}
+	f.ends = slices.Replace(f.ends, first, last, ends...)
+	f.Pieces = slices.Replace(f.Pieces, first, last, f.cut(text, start, ends, f.Pieces[first:last])...)
+	f.text = text
+	f.parse()
+	return old, true
+}
+
+// cut makes the pieces of text from start to each end, out of the replaced ones where it can.
+func (f *File) cut(text []byte, start int, ends []int, replaced []*Piece) []*Piece {
+	known := make(map[string]*Piece, len(replaced))
+	for _, piece := range replaced {
+		known[piece.Text] = piece
+	}
+	pieces := make([]*Piece, len(ends))
+	for i, end := range ends {
+		piece := known[string(text[start:end])]
+		if piece == nil {
+			piece = &Piece{File: f.Name, Text: string(text[start:end])}
+			piece.newlines = strings.Count(piece.Text, "\n")
+		} else {
+			delete(known, piece.Text)
+		}
+		pieces[i], start = piece, end
+	}
+	return pieces
+}
+
+// parse numbers the lines of the pieces, and parses those that need it, on all cores.
+func (f *File) parse() {
+	var pending, faulty []*Piece
+	line := 1
+	for _, piece := range f.Pieces {
+		piece.Line = line
+		line += piece.newlines
+		if piece.parsedAt == 0 || piece.Problems != nil {
+			faulty = append(faulty, piece)
+			if piece.parsedAt != piece.Line {
+				pending = append(pending, piece)
+			}
+		}
+	}
+	var next atomic.Int64
+	work := func() {
+		for i := next.Add(1); i <= int64(len(pending)); i = next.Add(1) {
+			pending[i-1].parse()
+		}
+	}
+	const piecesPerWorker = 16
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0)-1, len(pending)/piecesPerWorker) {
+		workers.Go(work)
+	}
+	work()
+	workers.Wait()
+	f.Problems = nil
+	for _, piece := range faulty {
+		f.Problems = append(f.Problems, piece.Problems...)
+	}
+}
+
+// compareStride is how many bytes are compared at a time, by vector instructions.
+const compareStride = 1024
+
+func commonPrefix(a, b []byte) int {
+	n, limit := 0, min(len(a), len(b))
+	for n+compareStride <= limit && bytes.Equal(a[n:n+compareStride], b[n:n+compareStride]) {
+		n += compareStride
+	}
+	for n < limit && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+func commonSuffix(a, b []byte) int {
+	i, j := len(a), len(b)
+	for min(i, j) >= compareStride && bytes.Equal(a[i-compareStride:i], b[j-compareStride:j]) {
+		i, j = i-compareStride, j-compareStride
+	}
+	for min(i, j) > 0 && a[i-1] == b[j-1] {
+		i, j = i-1, j-1
+	}
+	return len(a) - i
+}

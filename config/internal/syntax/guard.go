@@ -1,0 +1,115 @@
+package syntax
+
+import (
+	"github.com/gplan-dev/gplan/config/internal/value"
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+)
+
+const (
+	// harmlessLength is a piece too short to trouble HCL's parser, whatever it holds.
+	harmlessLength = 2048
+	// maxMarks bounds the memory of a piece's tokens, which take about 100 bytes each.
+	maxMarks = 4_000_000
+	// maxRecursion bounds the operators that the parser may be inside at once.
+	// The exact limit on depth is checked on the tree.
+	maxRecursion = 50 * MaxDepth
+	// maxCopying bounds the bytes that the parser copies to join the lines of
+	// heredocs, which grow with the square of their number.
+	maxCopying = 8 << 30
+)
+
+func tooDeep(at Place) Problem {
+	return at.Errorf("Nested too deeply", "Expressions and blocks may nest at most %d deep.", MaxDepth)
+}
+
+// guard refuses a piece that would overflow the stack of HCL's parser, or take it too long.
+func (p *Piece) guard(source []byte) []Problem {
+	if len(source) <= harmlessLength {
+		return nil
+	}
+	s := splitter{text: source}
+	if s.code(0); s.marks > maxMarks {
+		return []Problem{Place{Piece: p}.Errorf("Block too large",
+			"One block may hold at most about 4,000,000 tokens. Put long lists of numbers in a data file.")}
+	}
+	tokens, _ := hclsyntax.LexConfig(source, p.File, hcl.InitialPos) // parsing reports the same mistakes
+
+	// Each open bracket remembers how many operators were pending outside it.
+	type bracket struct {
+		pending, directives int
+		endsAtNewline       bool
+	}
+	open := []bracket{{endsAtNewline: true}}
+	pending, copying, joined := 0, 0, 0
+	for i, token := range tokens {
+		at := Place{p, span(token.Range)}
+		top := &open[len(open)-1]
+		if token.Type != hclsyntax.TokenStringLit && token.Type != hclsyntax.TokenQuotedLit {
+			joined = 0
+		}
+		switch token.Type {
+		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenOQuote, hclsyntax.TokenOHeredoc,
+			hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
+			if token.Type == hclsyntax.TokenTemplateControl {
+				top.directives += directiveNesting(tokens[i+1])
+			}
+			isFor := token.Type == hclsyntax.TokenOBrace && startsFor(tokens[i+1:])
+			open = append(open, bracket{pending: pending, directives: top.directives, endsAtNewline: token.Type == hclsyntax.TokenOBrace && !isFor})
+		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenCQuote, hclsyntax.TokenCHeredoc, hclsyntax.TokenTemplateSeqEnd:
+			if len(open) > 1 {
+				pending, open = top.pending, open[:len(open)-1]
+			}
+			if tokens[i+1].Type == hclsyntax.TokenOBrack || tokens[i+1].Type == hclsyntax.TokenDot {
+				pending++
+			}
+		case hclsyntax.TokenBang, hclsyntax.TokenQuestion, hclsyntax.TokenDot:
+			pending++
+		case hclsyntax.TokenMinus:
+			if next := tokens[i+1].Type; next != hclsyntax.TokenNumberLit && next != hclsyntax.TokenIdent {
+				pending++
+			}
+		case hclsyntax.TokenComma:
+			pending = top.pending
+		case hclsyntax.TokenNewline, hclsyntax.TokenComment:
+			if top.endsAtNewline && token.Bytes[len(token.Bytes)-1] == '\n' {
+				pending = top.pending
+			}
+		case hclsyntax.TokenNumberLit:
+			if len(token.Bytes) > value.MaxDigits {
+				return []Problem{at.Errorf("Number too long", "A number may have at most %d digits.", value.MaxDigits)}
+			}
+		case hclsyntax.TokenStringLit, hclsyntax.TokenQuotedLit:
+			const bytesPerPart = 16
+			joined += len(token.Bytes)
+			if copying += joined + (len(tokens)-i)*bytesPerPart*min(joined-len(token.Bytes), 1); copying > maxCopying {
+				return []Problem{at.Errorf("String too long", "The strings of one block may hold at most about 10,000 lines. Keep longer text in a file of its own.")}
+			}
+		}
+		// A template spends two brackets on each level of the tree.
+		if len(open) > 2*MaxDepth+2 || pending > maxRecursion || open[len(open)-1].directives > MaxDepth {
+			return []Problem{tooDeep(at)}
+		}
+	}
+	return nil
+}
+
+// directiveNesting is what a template directive that starts with keyword adds to the depth.
+func directiveNesting(keyword hclsyntax.Token) int {
+	switch string(keyword.Bytes) {
+	case "else":
+		return 0
+	case "endif", "endfor":
+		return -1
+	}
+	return 1
+}
+
+func startsFor(tokens hclsyntax.Tokens) bool {
+	for _, token := range tokens {
+		if token.Type != hclsyntax.TokenNewline && token.Type != hclsyntax.TokenComment {
+			return string(token.Bytes) == "for"
+		}
+	}
+	return false
+}

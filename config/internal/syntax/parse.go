@@ -1,0 +1,153 @@
+package syntax
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/gplan-dev/gplan/config/internal/value"
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+)
+
+// maxProblems is the syntax errors that a piece reports; later ones mostly follow from them.
+const maxProblems = 3
+
+// ParseValue parses text as one expression, as if it were a file with the given name.
+func ParseValue(name, text string) (*Piece, *Expr) {
+	piece := &Piece{File: name, Line: 1, Text: "value = " + text + "\n"}
+	if piece.parse(); piece.Problems != nil || len(piece.Body.Attrs) != 1 || piece.Body.Blocks != nil {
+		return piece, nil
+	}
+	return piece, piece.Body.Attrs[0].Expr
+}
+
+func (p *Piece) parse() {
+	p.parsedAt = p.Line
+	source := []byte(p.Text)
+	if p.Problems = p.guard(source); p.Problems != nil {
+		return
+	}
+	file, diagnostics := hclsyntax.ParseConfig(source, p.File, hcl.Pos{Line: p.Line, Column: 1})
+	if p.report(diagnostics); p.Problems == nil {
+		c := converter{piece: p}
+		p.Body = c.body(file.Body.(*hclsyntax.Body), "")
+	}
+}
+
+func (p *Piece) report(diagnostics hcl.Diagnostics) {
+	for _, d := range diagnostics {
+		problem := Problem{Place: Place{Piece: p}, Summary: d.Summary, Detail: d.Detail}
+		if d.Subject != nil {
+			problem.Place.Span = span(*d.Subject)
+		}
+		if at := int(problem.Place.Start); 0 < at && at < len(p.Text) && strings.EqualFold(p.Text[at-1:at+1], "0x") {
+			problem.Summary = "Hexadecimal number"
+			problem.Detail = `HCL has only decimal numbers: for 0xff, write parseint("ff", 16).`
+		}
+		p.fail(problem)
+	}
+}
+
+func (p *Piece) fail(problem Problem) {
+	if len(p.Problems) < maxProblems {
+		p.Problems = append(p.Problems, problem)
+	}
+}
+
+func span(r hcl.Range) Span { return Span{int32(r.Start.Byte), int32(r.End.Byte)} }
+
+// converter turns HCL's tree, which takes several times the memory, into ours.
+type converter struct {
+	piece *Piece
+	depth int
+	// bound holds the variables in scope by slot: a For's two names, or a Splat's symbol.
+	bound []binding
+	// outermost is the lowest slot that the expression in hand uses.
+	outermost int
+}
+
+type binding struct {
+	name   string
+	symbol *hclsyntax.AnonSymbolExpr
+}
+
+// text is a name as a part of the piece's text, which costs no memory.
+func (c *converter) text(r hcl.Range) string { return c.piece.Text[r.Start.Byte:r.End.Byte] }
+
+// descend goes one level deeper, unless that is too deep.
+func (c *converter) descend(at Span) bool {
+	if c.depth > MaxDepth {
+		c.piece.fail(tooDeep(Place{c.piece, at}))
+		return false
+	}
+	c.depth++
+	return true
+}
+
+func (c *converter) body(from *hclsyntax.Body, blockType string) (body Body) {
+	if len(from.Attributes) > 0 {
+		body.Attrs = make([]Attr, 0, len(from.Attributes))
+	}
+	ordered := make([]*hclsyntax.Attribute, 0, len(from.Attributes))
+	for _, attribute := range from.Attributes {
+		ordered = append(ordered, attribute)
+	}
+	slices.SortFunc(ordered, func(a, b *hclsyntax.Attribute) int { return cmp.Compare(a.NameRange.Start.Byte, b.NameRange.Start.Byte) })
+	for _, attribute := range ordered {
+		attr := Attr{Name: c.text(attribute.NameRange), Span: span(attribute.NameRange)}
+		if blockType == "variable" && attr.Name == "type" {
+			attr.Expr = c.constraint(attribute.Expr)
+		} else {
+			attr.Expr = c.top(attribute.Expr)
+		}
+		body.Attrs = append(body.Attrs, attr)
+	}
+	for _, block := range from.Blocks {
+		header := Place{c.piece, span(block.DefRange())}
+		if c.descend(header.Span) {
+			body.Blocks = append(body.Blocks, &Block{
+				Place: header, lines: block.TypeRange.Start.Line - c.piece.Line,
+				Type: c.text(block.TypeRange), Labels: block.Labels, Body: c.body(block.Body, block.Type),
+			})
+			c.depth--
+		}
+	}
+	return body
+}
+
+// top converts the whole expression of an attribute, whose depth counts afresh.
+func (c *converter) top(from hclsyntax.Expression) *Expr {
+	blocks := c.depth
+	c.depth = 0
+	e := c.expr(from)
+	c.depth = blocks
+	return e
+}
+
+func (c *converter) constraint(from hclsyntax.Expression) *Expr {
+	// HCL evaluates the defaults of optional attributes itself, with no limits.
+	e := c.top(from)
+	if unsafe := firstComputed(e); unsafe != nil {
+		c.piece.fail(Place{c.piece, unsafe.Span}.Errorf("Invalid type", "A type may hold only types and, as defaults, plain values."))
+	}
+	if c.piece.Problems != nil {
+		return e
+	}
+	constraint, defaults, diagnostics := typeexpr.TypeConstraintWithDefaults(from)
+	c.piece.report(diagnostics)
+	return &Expr{Form: Type, Span: e.Span, Value: value.OfThing(&Constraint{value.Type{Constraint: constraint, Defaults: defaults}})}
+}
+
+func firstComputed(e *Expr) *Expr {
+	if !slices.Contains([]Form{Literal, Root, Call, Tuple, Object}, e.Form) {
+		return e
+	}
+	for _, arg := range e.Args {
+		if computed := firstComputed(arg); computed != nil {
+			return computed
+		}
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+package syntax
+
+import (
+	"bytes"
+	"unicode"
+	"unicode/utf8"
+)
+
+// pieceLength finds the end of the first piece of text: the first line end,
+// after anything but comments, that is inside no bracket, string or heredoc.
+func pieceLength(text []byte) int {
+	s := splitter{text: text}
+	s.code(0)
+	return min(s.at, len(text))
+}
+
+// splitter knows just enough of HCL's tokens to match brackets.
+type splitter struct {
+	text []byte
+	at   int
+	// marks counts punctuation outside comments and the plain text of strings.
+	// There are at most about two tokens for each.
+	marks int
+}
+
+func (s *splitter) skip(prefix string) bool {
+	found := len(s.text)-s.at >= len(prefix) && string(s.text[s.at:s.at+len(prefix)]) == prefix
+	if found {
+		s.at += len(prefix)
+	}
+	return found
+}
+
+// skipTo stops before the next occurrence of end, or at the end of the text.
+func (s *splitter) skipTo(end string) {
+	if i := bytes.Index(s.text[s.at:], []byte(end)); i >= 0 {
+		s.at += i
+	} else {
+		s.at = len(s.text)
+	}
+}
+
+// code scans to the end of the piece, or of the interpolation that is level strings deep.
+func (s *splitter) code(level int) {
+	depth, started := 0, false
+	for s.at < len(s.text) {
+		c := s.text[s.at]
+		s.at++
+		switch {
+		case c == ' ' || c == '\t':
+			continue
+		case 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '_':
+			started = true
+			if s.at < len(s.text) && s.text[s.at] <= ' ' {
+				s.marks++
+			}
+			continue
+		}
+		s.marks++
+		switch {
+		case c == '\n' && level == 0 && depth <= 0 && started:
+			return
+		case c == '\n':
+			continue
+		case c == '#' || c == '/' && s.skip("/"):
+			s.skipTo("\n")
+			continue
+		case c == '/' && s.skip("*"):
+			s.skipTo("*/")
+			s.skip("*/")
+			continue
+		case c == '}' && level > 0 && depth <= 0:
+			return
+		case c == '{' || c == '[' || c == '(':
+			depth++
+		case c == '}' || c == ']' || c == ')':
+			depth--
+		case c == '"':
+			s.quoted(level)
+		case c == '<' && s.skip("<"):
+			s.heredoc(level)
+		}
+		started = true
+	}
+}
+
+// quoted scans a string, which a line end cuts short.
+func (s *splitter) quoted(level int) {
+	for s.at < len(s.text) && s.text[s.at] != '\n' && !s.skip(`"`) {
+		if !s.skip(`\"`) && !s.skip(`\\`) {
+			s.templateByte(level)
+		}
+	}
+}
+
+func (s *splitter) heredoc(level int) {
+	s.skip("-")
+	start := s.at
+	for s.at < len(s.text) {
+		r, size := utf8.DecodeRune(s.text[s.at:])
+		if !unicode.In(r, unicode.L, unicode.N, unicode.M, unicode.Pc) && r != '-' {
+			break
+		}
+		s.at += size
+	}
+	marker := s.text[start:s.at]
+	for len(marker) > 0 && s.skip("\n") {
+		s.marks++
+		line, _, _ := bytes.Cut(s.text[s.at:], []byte("\n"))
+		if bytes.Equal(bytes.TrimSpace(line), marker) {
+			s.at += len(line)
+			return
+		}
+		for s.at < len(s.text) && s.text[s.at] != '\n' {
+			s.templateByte(level)
+		}
+	}
+}
+
+// templateByte scans one byte of a template, or a whole escape or interpolation.
+func (s *splitter) templateByte(level int) {
+	c := s.text[s.at]
+	s.at++
+	if c != '$' && c != '%' {
+		return
+	}
+	s.marks++
+	switch {
+	case s.skip(string(c) + "{"):
+	case !s.skip("{"):
+	case level > MaxDepth: // the piece will be refused, wherever it ends
+		s.at = len(s.text)
+	default:
+		s.code(level + 1)
+	}
+}
