@@ -1,0 +1,160 @@
+package compiler
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"slices"
+	"strings"
+)
+
+const (
+	elfMagic    = "\x7fELF"
+	fatbinMagic = "\x50\xed\x55\xba"
+)
+
+var le = binary.LittleEndian
+
+// inspectBinary lists what a cubin holds, or the first cubin of a fatbin that is not compressed.
+func inspectBinary(image []byte) (*Program, error) {
+	program := &Program{Binary: image, Code: digestOf(string(image))}
+	switch {
+	case bytes.HasPrefix(image, []byte(elfMagic)):
+		if !program.listCubin(image) {
+			return nil, errors.New("the file is cut short, or is not a cubin")
+		}
+	case bytes.HasPrefix(image, []byte(fatbinMagic)):
+		members, ok := fatbinMembers(image)
+		if !ok {
+			return nil, errors.New("the fatbin is cut short")
+		}
+		for _, member := range members {
+			if text, _, _ := strings.Cut(string(member), "\x00"); strings.Contains(text, ".version") {
+				if parsed, err := inspect(text); err == nil {
+					parsed.Binary, parsed.Code = image, program.Code
+					return parsed, nil
+				}
+			}
+		}
+		if !slices.ContainsFunc(members, program.listCubin) {
+			program.kernels.unlisted, program.Stateful = true, true
+		}
+	default:
+		return nil, errors.New("the file is neither a cubin nor a fatbin")
+	}
+	return program, nil
+}
+
+// part is size bytes at an offset, or nil if they are not all there.
+func part(data []byte, offset, size uint64) []byte {
+	if offset > uint64(len(data)) || size > uint64(len(data))-offset {
+		return nil
+	}
+	return data[offset : offset+size]
+}
+
+// fatbinMembers returns the members that are not compressed.
+func fatbinMembers(image []byte) (members [][]byte, ok bool) {
+	const fileHeader, memberHeader, compressed = 16, 48, 0x2000 | 0x8000
+	if len(image) < fileHeader {
+		return nil, false
+	}
+	rest := part(image, uint64(le.Uint16(image[6:])), le.Uint64(image[8:]))
+	for len(rest) >= memberHeader {
+		header := uint64(le.Uint32(rest[4:]))
+		payload := part(rest, header, le.Uint64(rest[8:]))
+		if payload == nil || header < memberHeader {
+			return nil, false
+		}
+		if le.Uint64(rest[40:])&compressed == 0 {
+			members = append(members, payload)
+		}
+		rest = rest[header+uint64(len(payload)):]
+	}
+	return members, rest != nil
+}
+
+// listCubin adds a cubin's kernels and variables, and reports whether it is a
+// whole one. It reads the ELF itself: debug/elf would add to every start-up.
+func (p *Program) listCubin(image []byte) bool {
+	const (
+		headerSize, sectionSize, symbolSize   = 64, 64, 24
+		machineCUDA, symbolTable, noBits      = 190, 2, 8
+		object, cudaObject, function, isEntry = 1, 13, 2, 0x10
+	)
+	if len(image) < headerSize || !bytes.HasPrefix(image, []byte(elfMagic)) || le.Uint16(image[18:]) != machineCUDA {
+		return false
+	}
+	table := part(image, le.Uint64(image[40:]), uint64(le.Uint16(image[60:]))*sectionSize)
+	if len(table) == 0 || part(image, le.Uint64(image[32:]), uint64(le.Uint16(image[54:]))*uint64(le.Uint16(image[56:]))) == nil {
+		return false
+	}
+	header := func(i uint32) []byte { return part(table, uint64(i)*sectionSize, sectionSize) }
+	contents := func(header []byte) []byte {
+		if header == nil || le.Uint32(header[4:]) == noBits {
+			return nil
+		}
+		return part(image, le.Uint64(header[24:]), le.Uint64(header[32:]))
+	}
+	sectionNames := contents(header(uint32(le.Uint16(image[62:]))))
+	byName := map[string][]byte{}
+	var symbols, symbolNames []byte
+	for section := range slices.Chunk(table, sectionSize) {
+		byName[stringAt(sectionNames, section)] = contents(section)
+		if le.Uint32(section[4:]) == symbolTable {
+			symbols, symbolNames = contents(section), contents(header(le.Uint32(section[40:])))
+		}
+	}
+	for symbol := range slices.Chunk(symbols[:len(symbols)/symbolSize*symbolSize], symbolSize) {
+		name, kind := stringAt(symbolNames, symbol), symbol[4]&0xf
+		section := stringAt(sectionNames, header(uint32(le.Uint16(symbol[6:]))))
+		switch constant := section == ".nv.constant3"; {
+		case kind == function && symbol[5]&isEntry != 0:
+			p.kernels.add(name, func(e *entry) (*Kernel, error) {
+				return &Kernel{Entry: name, Name: e.name, Unchecked: true, Params: cubinParams(byName[".nv.info."+name])}, nil
+			})
+		case (kind == object || kind == cudaObject) && (constant || strings.HasPrefix(section, ".nv.global")) && !strings.HasPrefix(name, "$"):
+			size := int64(le.Uint64(symbol[16:]) & (1<<62 - 1))
+			p.Variables = append(p.Variables, Variable{Name: sourceName(name), Symbol: name, Size: size, Constant: constant, FromCode: true})
+			p.Stateful = true
+		}
+	}
+	return symbols != nil
+}
+
+// stringAt is the name of a section or symbol, whose record starts with its place in a table of strings.
+func stringAt(table, record []byte) string {
+	const longest = 1 << 14
+	if record == nil || uint64(le.Uint32(record)) >= uint64(len(table)) {
+		return ""
+	}
+	rest := table[le.Uint32(record):]
+	name, _, _ := bytes.Cut(rest[:min(len(rest), longest)], []byte{0})
+	return string(name)
+}
+
+// cubinParams reads the sizes of a kernel's parameters from its attributes. It is nil if they are not there.
+func cubinParams(attributes []byte) []Param {
+	const sized, paramInfo = 4, 0x17
+	sizes := map[int]int{}
+	for len(attributes) >= 4 {
+		var value []byte
+		if attributes[0] == sized {
+			if value = part(attributes, 4, uint64(le.Uint16(attributes[2:]))); value == nil {
+				return nil
+			}
+		}
+		if attributes[1] == paramInfo && len(value) == 12 {
+			sizes[int(le.Uint16(value[4:]))] = int(le.Uint32(value[8:]) >> 18)
+		}
+		attributes = attributes[4+len(value):]
+	}
+	var params []Param
+	for i := range len(sizes) {
+		if sizes[i] == 0 {
+			return nil
+		}
+		params = append(params, Param{Kind: Bytes, Size: sizes[i]})
+	}
+	return params
+}

@@ -1,0 +1,99 @@
+package compiler
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/gplan-dev/gplan/internal/ptx"
+)
+
+func build(req Request, files *fileSet) (*Program, error) {
+	text, err := req.source(files)
+	if err != nil {
+		return nil, err
+	}
+	switch req.Kind {
+	case CUDA:
+		return buildCUDA(req, text, files)
+	case PTX:
+		program, err := inspect(text)
+		if mistake, ok := errors.AsType[*ptx.Error](err); ok {
+			return nil, Errors{{File: req.Path, Line: req.lineInFile(mistake.Line), Message: mistake.Message}}
+		}
+		if err == nil {
+			program.Inputs = files.inputs()
+		}
+		return program, err
+	}
+	program, err := inspectBinary([]byte(text))
+	if err != nil {
+		return nil, Errors{{File: req.Path, Message: err.Error()}}
+	}
+	program.Inputs = files.inputs()
+	return program, nil
+}
+
+func (req Request) source(files *fileSet) (string, error) {
+	if req.Inline {
+		return plainLineEnds(req.Text), nil
+	}
+	return files.read(req.Path, req.Kind != Binary)
+}
+
+// lineInFile turns a line of the code into a line of req.Path.
+func (req Request) lineInFile(line int) int {
+	if req.Inline && line > 0 {
+		return line + max(req.Line, 1) - 1
+	}
+	return line
+}
+
+// inspect reads PTX. Options are those that shape machine code but not the PTX.
+func inspect(text string, options ...string) (*Program, error) {
+	module, err := ptx.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	program := &Program{PTX: text, Code: digestOf(append([]string{withoutPlaces(module)}, options...)...)}
+	for _, v := range module.Variables {
+		if (v.Space == ptx.Global || v.Space == ptx.Const) && v.Linkage != ptx.Extern && !v.IsLiteral() {
+			program.Variables = append(program.Variables, variableOf(v))
+		}
+	}
+	program.Stateful = len(program.Variables) > 0
+	for _, f := range module.Functions {
+		if f.Entry && f.Defined {
+			program.kernels.add(f.Name, func(e *entry) (*Kernel, error) { return describe(f, e) })
+		}
+	}
+	return program, nil
+}
+
+// withoutPlaces prints a module less what says where its source lay.
+func withoutPlaces(module *ptx.Module) string {
+	var code strings.Builder
+	for line := range strings.Lines(module.String()) {
+		if directive, _, _ := strings.Cut(strings.TrimSpace(line), " "); directive != ".loc" && directive != ".file" {
+			code.WriteString(line)
+		}
+	}
+	return code.String()
+}
+
+// maxPaddedBytes bounds the zeros that a declared size alone makes us allocate.
+const maxPaddedBytes = 1 << 20
+
+func variableOf(v *ptx.Variable) Variable {
+	variable := Variable{Name: sourceName(v.Name), Symbol: v.Name, Size: v.Size, Constant: v.Space == ptx.Const}
+	switch padding := v.Size - int64(len(v.Init)); {
+	case len(v.Relocations) > 0:
+		variable.FromCode = true
+	case !slices.ContainsFunc(v.Init, func(b byte) bool { return b != 0 }):
+	case padding < 0 || padding > maxPaddedBytes:
+		variable.FromCode = true
+	default:
+		variable.Initial = slices.Concat(v.Init, make([]byte, padding))
+	}
+	return variable
+}

@@ -1,0 +1,95 @@
+// Package compiler turns a program's source, whether CUDA C++, PTX or machine
+// code, into code to load, with each kernel's signature and accesses.
+package compiler
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/gplan-dev/gplan/internal/compiler/nvrtc"
+)
+
+// maxRemembered bounds the programs that a Compiler keeps in memory.
+const maxRemembered = 256
+
+// Compiler compiles programs and remembers them. The zero Compiler is ready,
+// and any number of goroutines may use it at once.
+type Compiler struct {
+	mu    sync.Mutex
+	slots map[string]*slot
+	clock uint64
+}
+
+// slot is the last answer to one request.
+type slot struct {
+	used uint64 // guarded by Compiler.mu
+
+	mu      sync.Mutex
+	program *Program
+	files   *fileSet
+}
+
+// Compile returns the program for a request. While the request and its files
+// stay the same it returns the same pointer, at the cost of a stat a file.
+// Mistakes in the code are Errors; any other error concerns the block as a whole.
+func (c *Compiler) Compile(req Request) (*Program, error) {
+	req = req.canonical()
+	s := c.slot(fmt.Sprintf("%#v", req))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.program != nil && s.files.unchanged() {
+		return s.program, nil
+	}
+	files := new(fileSet)
+	program, err := build(req, files)
+	if err != nil {
+		return nil, err
+	}
+	s.program, s.files = program, files
+	return program, nil
+}
+
+func (req Request) canonical() Request {
+	req.Kernels = slices.Compact(slices.Sorted(slices.Values(req.Kernels)))
+	req.Symbols = slices.Compact(slices.Sorted(slices.Values(req.Symbols)))
+	if req.Kind != CUDA {
+		req.Kernels, req.Symbols = nil, nil
+	}
+	return req
+}
+
+func (c *Compiler) slot(key string) *slot {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.slots == nil {
+		c.slots = map[string]*slot{}
+	}
+	s := c.slots[key]
+	if s == nil {
+		for old, idle := range c.slots {
+			if len(c.slots) >= maxRemembered && c.clock-idle.used >= maxRemembered {
+				delete(c.slots, old)
+			}
+		}
+		s = new(slot)
+		c.slots[key] = s
+	}
+	c.clock++
+	s.used = c.clock
+	return s
+}
+
+// Version says which NVRTC an environment finds, such as "13.0
+// (/usr/local/cuda/lib64/libnvrtc.so.13.0.88)", or else how to get one.
+func Version(env Env) (string, error) {
+	install, err := nvrtc.Find(env)
+	if err != nil {
+		return "", err
+	}
+	lib, err := install.Load()
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%s (%s)", lib.Version, install.Path), nil
+}

@@ -1,0 +1,227 @@
+package compiler
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/compiler/devicecode"
+	"github.com/gplan-dev/gplan/internal/compiler/nvrtc"
+)
+
+const (
+	// oldestArch is what code is built for until a device is known.
+	oldestArch = 75
+	// fallbackArch is tried then for code that needs more.
+	fallbackArch = 90
+)
+
+// job is CUDA C++ that is ready for NVRTC.
+type job struct {
+	req  Request
+	unit *devicecode.Unit
+	// options are the user's, less paths and defines. Names are the expressions to instantiate.
+	options, names []string
+	defines        []string
+}
+
+// object is what NVRTC made of a job.
+type object struct {
+	PTX   string
+	Cubin []byte
+	// Lowered and Failed are as in kernelIndex.
+	Lowered, Failed map[string]string
+}
+
+func buildCUDA(req Request, text string, files *fileSet) (*Program, error) {
+	j, obj, err := compileCUDA(req, text, files)
+	inputs := files.inputs()
+	if errors.Is(err, nvrtc.ErrMissing) && req.Committed != "" {
+		j, obj, err = useCommitted(req, text, files, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	program, err := inspect(obj.PTX, j.options...)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the PTX that %s compiles to: %w", filepath.Base(req.Path), err)
+	}
+	program.Binary, program.Inputs = obj.Cubin, inputs
+	program.kernels.lowered, program.kernels.failed, program.kernels.declared = obj.Lowered, obj.Failed, j.unit.Kernels
+	return program, nil
+}
+
+func compileCUDA(req Request, text string, files *fileSet) (*job, object, error) {
+	j, err := prepare(req, text, files)
+	if err != nil {
+		return nil, object{}, err
+	}
+	install, err := nvrtc.Find(req.Env)
+	if err != nil {
+		return nil, object{}, err
+	}
+	cache := diskCacheFor(req.Env)
+	obj, err := j.compile(install, cache)
+	if _, mistakes := errors.AsType[Errors](err); mistakes && req.Target.Arch == 0 {
+		req.Target.Arch = fallbackArch
+		if newer, failed := prepare(req, text, files); failed == nil {
+			if obj, failed := newer.compile(install, cache); failed == nil {
+				return newer, obj, nil
+			}
+		}
+	}
+	return j, obj, err
+}
+
+func prepare(req Request, text string, files *fileSet) (*job, error) {
+	j := &job{req: req}
+	source := devicecode.Source{
+		Path: req.Path, Text: text, Inline: req.Inline, Arch: cmp.Or(req.Target.Arch, oldestArch),
+		Defines: slices.Clone(req.Defines), IncludeDirs: slices.Clone(req.IncludeDirs), Wanted: slices.Concat(req.Kernels, req.Symbols),
+	}
+	var err error
+	if j.options, err = sortOptions(req.Options, &source); err != nil {
+		return nil, err
+	}
+	source.Read = func(path string) (string, bool, error) {
+		text, err := files.read(path, true)
+		if errors.Is(err, fs.ErrNotExist) {
+			return "", false, nil
+		}
+		return text, true, err
+	}
+	if j.unit, err = devicecode.Extract(source); err != nil {
+		return nil, Errors{{File: req.Path, Message: err.Error()}}
+	}
+	j.defines = source.Defines
+	for _, name := range req.Kernels {
+		base := withoutArguments(squeezed(name))
+		for _, k := range j.unit.Kernels {
+			if arguments := strings.Index(name, "<"); k.Template && k.Unsupported == "" && arguments >= 0 && inSomeScope(k.Name, base) && strings.HasSuffix(squeezed(name), ">") {
+				j.names = append(j.names, name)
+				break
+			}
+		}
+	}
+	for _, name := range req.Symbols {
+		if strings.Contains(name, "<") {
+			j.names = append(j.names, name)
+		}
+	}
+	return j, nil
+}
+
+// expression spells a wanted name for C++, with any namespaces that it leaves out.
+func (j *job) expression(name string) string {
+	name = strings.Join(strings.Fields(name), " ")
+	base := withoutArguments(squeezed(name))
+	var scoped []string
+	for _, k := range j.unit.Kernels {
+		if inSomeScope(k.Name, base) {
+			scoped = append(scoped, k.Name)
+		}
+	}
+	if scoped = slices.Compact(scoped); len(scoped) == 1 {
+		name = scoped[0] + name[strings.Index(name, "<"):]
+	}
+	return "&" + name
+}
+
+func (j *job) compile(install nvrtc.Install, cache diskCache) (object, error) {
+	target := j.req.Target
+	call := nvrtc.Job{Source: j.unit.Main, Headers: j.unit.Headers, Options: j.nvrtcOptions(install)}
+	parts := slices.Concat([]string{install.Identity, fmt.Sprint(target, len(call.Options), len(j.names)), call.Source.Name, call.Source.Text}, call.Options, j.names)
+	for _, header := range call.Headers {
+		parts = append(parts, header.Name, header.Text)
+	}
+	key := digestOf(parts...)
+	if obj, ok := cache.get(key); ok {
+		return obj, nil
+	}
+
+	lib, err := install.Load()
+	if err != nil {
+		return object{}, err
+	}
+	arch, err := j.architecture(lib)
+	if err != nil {
+		return object{}, err
+	}
+	call.Options = append(call.Options, "--gpu-architecture="+arch)
+	obj, err := j.run(lib, call)
+	if failure, ok := errors.AsType[*nvrtc.Failure](err); ok {
+		return object{}, j.explain(failure.Log, install)
+	} else if err != nil {
+		return object{}, fmt.Errorf("NVRTC failed: %w", err)
+	}
+	if target.PTXVersion != 0 {
+		obj.PTX = withVersionAtMost(obj.PTX, target.PTXVersion)
+	}
+	cache.put(key, obj)
+	return obj, nil
+}
+
+// run sets aside the names that do not instantiate, which are mistakes of the
+// kernel blocks that use them and not of the program.
+func (j *job) run(lib *nvrtc.Library, call nvrtc.Job) (object, error) {
+	obj := object{Lowered: map[string]string{}, Failed: map[string]string{}}
+	for names := slices.Clone(j.names); ; {
+		call.Names = nil
+		for _, name := range names {
+			call.Names = append(call.Names, j.expression(name))
+		}
+		result, err := lib.Compile(call)
+		if err == nil {
+			for i, name := range names {
+				obj.Lowered[squeezed(name)] = result.Lowered[call.Names[i]]
+			}
+			obj.PTX, obj.Cubin = result.PTX, result.Cubin
+			return obj, nil
+		}
+		failure, ok := errors.AsType[*nvrtc.Failure](err)
+		if !ok {
+			return object{}, err
+		}
+		before := len(names)
+		names = slices.DeleteFunc(names, func(name string) bool {
+			reason, blamed := blames(failure.Log, j.expression(name))
+			if blamed {
+				obj.Failed[squeezed(name)] = reason
+			}
+			return blamed
+		})
+		if len(names) == before {
+			return object{}, err
+		}
+	}
+}
+
+// architecture is the newest that NVRTC knows and the target runs. Only the
+// target's own gives a cubin, which spares a driver older than NVRTC the PTX.
+func (j *job) architecture(lib *nvrtc.Library) (string, error) {
+	target := j.req.Target
+	want := cmp.Or(target.Arch, oldestArch)
+	i, known := slices.BinarySearch(lib.Archs, want)
+	switch {
+	case known && target.Native:
+		return fmt.Sprintf("sm_%d%s", want, archSuffix(j.req.Options, target)), nil
+	case known:
+		return fmt.Sprintf("compute_%d%s", want, archSuffix(j.req.Options, target)), nil
+	case i == 0:
+		return "", fmt.Errorf("NVRTC %s compiles for sm_%d and later, but the device is sm_%d: set GPLAN_NVRTC to an older one", lib.Version, lib.Archs[0], want)
+	}
+	return fmt.Sprintf("compute_%d", lib.Archs[i-1]), nil
+}
+
+// archSuffix keeps the "a" of an option such as -arch=sm_90a that names the target.
+func archSuffix(options []string, target graph.Target) string {
+	if slices.ContainsFunc(options, func(option string) bool { return strings.HasSuffix(option, fmt.Sprintf("_%da", target.Arch)) }) {
+		return "a"
+	}
+	return ""
+}

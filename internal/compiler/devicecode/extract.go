@@ -1,0 +1,62 @@
+// Package devicecode extracts from a CUDA C++ program the part that NVRTC can
+// compile: the kernels, and what they reach. All else is blanked, so that every
+// line keeps its number.
+package devicecode
+
+import (
+	"path/filepath"
+
+	"github.com/gplan-dev/gplan/internal/compiler/nvrtc"
+)
+
+// Source is a translation unit. Its texts have plain line ends.
+type Source struct {
+	// Path is absolute. Inline text is not the file there, but includes are relative to it.
+	Path, Text string
+	Inline     bool
+	// Defines are each NAME or NAME=VALUE.
+	Defines, IncludeDirs, PreIncludes []string
+	// Arch is ten times the compute capability.
+	Arch int
+	// Wanted are C++ names, whose template arguments must stay declared.
+	Wanted []string
+	// Read is called at most once for each path that a header may have.
+	Read func(path string) (text string, found bool, err error)
+}
+
+// Unit is device code. Nothing in it depends on where the source lies, but for Paths and Missing.
+type Unit struct {
+	Main    nvrtc.File
+	Headers []nvrtc.File
+	// Paths maps the names of the user's files to where they are.
+	Paths map[string]string
+	// Tokens is the user's code that was kept, without comments or layout.
+	Tokens  string
+	Kernels []Kernel
+	// Missing are the includes that were not found, other than the system's.
+	Missing []Include
+}
+
+// Kernel is a __global__ function.
+type Kernel struct {
+	// Name has its namespaces, but for anonymous ones.
+	Name     string
+	Template bool
+	// Params are its parameters' types with typedefs resolved, each "" where that is not certain.
+	Params []string
+	// Unsupported is "textures", "surfaces" or "device-side launches" for one left out for needing them.
+	Unsupported string
+}
+
+// Include is an #include line.
+type Include struct {
+	Path   string
+	Line   int
+	Header string
+}
+
+// Extract finds a source's device code.
+func Extract(source Source) (*Unit, error) {
+	name := filepath.Base(source.Path)
+	return &Unit{Main: nvrtc.File{Name: name, Text: source.Text}, Paths: map[string]string{name: source.Path}, Tokens: source.Text}, nil
+}

@@ -1,0 +1,211 @@
+package compiler
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/ptx"
+)
+
+func describe(f *ptx.Function, e *entry) (*Kernel, error) {
+	kernel := &Kernel{Entry: f.Name, Name: e.name, Params: make([]Param, len(f.Params))}
+	types := e.parameterTypes()
+	if len(types) != len(f.Params) {
+		types = make([]string, len(f.Params))
+	}
+	roles := make([]ptx.Role, len(f.Params))
+	for i, v := range f.Params {
+		kernel.Params[i] = paramOf(v, types[i])
+		switch kernel.Params[i].Kind {
+		case Pointer:
+			roles[i] = ptx.PointerRole
+		case Scalar:
+			roles[i] = ptx.NumberRole
+		}
+	}
+
+	footprint := ptx.Analyze(f, roles)
+	if footprint.Unsupported != "" {
+		return nil, refusal(e.name, footprint.Unsupported)
+	}
+	kernel.Accesses, kernel.Opaque = footprint.Accesses, footprint.Opaque
+	kernel.ExternShared, kernel.Prints = footprint.ExternShared, footprint.Prints
+	for _, access := range footprint.Accesses {
+		if access.Symbol != "" || !access.Certain {
+			continue
+		}
+		param := &kernel.Params[access.Param]
+		if param.Kind == Word {
+			param.Kind, param.Type, param.AnySign = Pointer, 0, false
+		}
+		// Compilers move anything with integer loads, but use float ones only for floats.
+		if param.Kind == Pointer && param.Source == "" && (access.Element == "f32" || access.Element == "f64") {
+			param.Type, _ = graph.ParseType(string(access.Element))
+		}
+	}
+
+	if extents, ok := f.Directive("reqntid"); ok {
+		kernel.RequiredBlock = dim3(extents)
+	}
+	if extents, ok := f.Directive("maxntid"); ok {
+		kernel.MaxThreads = dim3(extents).Count()
+	}
+	return kernel, nil
+}
+
+func dim3(extents []int64) graph.Dim3 {
+	d := graph.Dim3{1, 1, 1}
+	for i := range min(len(extents), len(d)) {
+		d[i] = uint32(min(max(extents[i], 0), math.MaxUint32))
+	}
+	return d
+}
+
+// parameterTypes spells the C++ type of each parameter; "" for one that is not known.
+func (e *entry) parameterTypes() []string {
+	tree, err := demangle.ToAST(e.symbol)
+	if err != nil {
+		var types []string
+		for _, k := range e.index.declared {
+			if inSomeScope(k.Name, e.symbol) && !k.Template {
+				if types != nil && !slices.Equal(types, k.Params) {
+					return nil // an overload, or two sides of an #if
+				}
+				types = k.Params
+			}
+		}
+		return types
+	}
+	typed, ok := tree.(*demangle.Typed)
+	if !ok {
+		return nil
+	}
+	function, ok := typed.Type.(*demangle.FunctionType)
+	if !ok {
+		return nil
+	}
+	var types []string
+	for _, arg := range function.Args {
+		elements := []demangle.AST{arg}
+		if pack, ok := arg.(*demangle.ArgumentPack); ok {
+			elements = pack.Args
+		}
+		for _, element := range elements {
+			types = append(types, demangle.ASTToString(element, demangle.MaxLength(maxDemangled)))
+		}
+	}
+	return types
+}
+
+// paramOf joins what PTX says of a parameter with its C++ type, if known.
+func paramOf(v *ptx.Variable, source string) Param {
+	param := Param{Size: int(v.Size), Align: int(v.Align), Source: source}
+	base, stars := splitType(source)
+	scalar := scalarType(base)
+	switch {
+	case stars > 0 && v.Size == 8 && !v.Array:
+		param.Kind = Pointer
+		if stars == 1 {
+			param.Type = elementType(base)
+		}
+	case stars == 0 && scalar != 0 && scalar.Size() == v.Size:
+		param.Kind, param.Type, param.Bool, param.AnySign = Scalar, scalar, base == "bool", base == "char"
+	case v.Array || v.Size > 8:
+		param.Kind = Bytes
+	case v.Pointer != nil:
+		param.Kind = Pointer
+	default:
+		param.Kind = Scalar
+		name := strings.Replace(string(v.Type), "s", "i", 1)
+		if v.Type == "b64" || v.Type == "b8" {
+			name = "u" + name[1:]
+		}
+		param.Type, _ = graph.ParseType(name) // .b16 and .b32 tell no type
+		param.AnySign = !param.Type.Float()
+		if v.Size == 8 && param.AnySign {
+			param.Kind = Word
+		}
+	}
+	return param
+}
+
+// splitType reduces "float const* restrict" to "float" and one star.
+func splitType(source string) (base string, stars int) {
+	if strings.HasSuffix(source, ">") {
+		return source, 0
+	}
+	if strings.ContainsAny(source, "<(") {
+		if strings.Contains(source, "(*)") || strings.HasSuffix(source, "*") {
+			return "", 1
+		}
+		return "", 0
+	}
+	words := slices.DeleteFunc(strings.Fields(strings.ReplaceAll(source, "*", " ")), func(word string) bool {
+		return word == "const" || word == "volatile" || word == "restrict"
+	})
+	return strings.Join(words, " "), strings.Count(source, "*")
+}
+
+// scalarType knows C++'s arithmetic types, with their words in any order, and the usual names for them.
+func scalarType(name string) graph.Type {
+	switch strings.TrimPrefix(name, "std::") {
+	case "float":
+		return graph.F32
+	case "double":
+		return graph.F64
+	case "__half", "half":
+		return graph.F16
+	case "__nv_bfloat16", "nv_bfloat16":
+		return graph.BF16
+	case "bool":
+		return graph.U8
+	case "size_t":
+		return graph.U64
+	case "ptrdiff_t":
+		return graph.I64
+	case "":
+		return 0
+	}
+	sign, bits := "i", "32"
+	for word := range strings.FieldsSeq(name) {
+		switch word {
+		case "unsigned":
+			sign = "u"
+		case "char":
+			bits = "8"
+		case "short":
+			bits = "16"
+		case "long":
+			bits = "64"
+		case "signed", "int":
+		default:
+			return 0
+		}
+	}
+	t, _ := graph.ParseType(sign + bits)
+	return t
+}
+
+// elementType is the type of buffer that a pointer to base takes, or zero for any.
+func elementType(base string) graph.Type {
+	switch base {
+	case "char", "unsigned char", "bool": // the types that people use for raw bytes
+		return 0
+	case "__half2", "half2":
+		return graph.F16
+	case "__nv_bfloat162", "nv_bfloat162":
+		return graph.BF16
+	}
+	if lane := strings.TrimRight(base, "1234"); len(lane) == len(base)-1 && !strings.Contains(base, " ") && !strings.HasPrefix(base, "_") {
+		lane = strings.Replace(lane, "longlong", "long", 1)
+		if signed, ok := strings.CutPrefix(lane, "u"); ok {
+			lane = "unsigned " + signed
+		}
+		return elementType(lane)
+	}
+	return scalarType(base)
+}

@@ -1,0 +1,256 @@
+package ptx
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Footprint is what a kernel, with the functions that it calls, may touch and needs.
+type Footprint struct {
+	// Accesses are sorted, and are complete unless Opaque, the reason why not, is set.
+	Accesses []Access
+	Opaque   string
+	// Unsupported is "textures", "surfaces" or "device-side launches" if it needs them.
+	Unsupported string
+	// ExternShared says that it uses shared memory whose size the launch gives.
+	ExternShared bool
+	// Prints says that it calls printf.
+	Prints bool
+}
+
+// AnyOffset is the Offset of an access through any of the pointers in a struct.
+const AnyOffset = -1
+
+// Access is a use of the memory behind a pointer argument, or of a variable.
+type Access struct {
+	// Symbol is a variable's name in the code. If it is empty, the pointer is
+	// the eight bytes at Offset of parameter Param.
+	Symbol        string
+	Param, Offset int
+	Read, Write   bool
+	// Certain says that those bytes are an address, so that a launch that puts a
+	// number other than zero there is opaque. Otherwise they may be an index, and
+	// the access counts only if they are given a buffer.
+	Certain bool
+	// Element is the type that every load and store through the pointer has, if there is one.
+	Element Type
+}
+
+// Role is what the source language says of a parameter.
+type Role uint8
+
+// The roles of a parameter. The zero Role is unknown.
+const (
+	PointerRole Role = iota + 1
+	NumberRole
+)
+
+// IsLiteral reports whether a compiler made the variable to hold a constant, such as a string.
+func (v *Variable) IsLiteral() bool {
+	for _, prefix := range []string{"$str", "_$_str", "__unnamed_", "__const_$_", "__cudart_"} {
+		if strings.HasPrefix(v.Name, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// maxSteps bounds the instructions that one analysis interprets.
+const maxSteps = 20_000_000
+
+// Analyze follows each pointer parameter and variable to the instructions that
+// use it. It assumes, as C does, that adding an integer to a pointer stays in
+// that pointer's allocation. Roles is nil, or has one for each parameter.
+func Analyze(kernel *Function, roles []Role) Footprint {
+	a := analysis{
+		kernel: kernel, roles: roles,
+		places: make([]place, firstNamedOrigin), origins: map[place]origin{},
+		frames: map[*Variable]*frame{}, routines: map[*Function]*routine{}, accesses: map[origin]*Access{},
+	}
+	a.reach(kernel)
+	for a.changed = true; a.changed && a.steps < maxSteps; {
+		a.changed = false
+		a.pass()
+	}
+	a.recording = true
+	a.pass()
+	if a.steps >= maxSteps {
+		a.footprint.Opaque = "it is too large to analyse"
+	}
+	for _, access := range a.accesses {
+		a.footprint.Accesses = append(a.footprint.Accesses, *access)
+	}
+	slices.SortFunc(a.footprint.Accesses, func(x, y Access) int {
+		return cmp.Or(cmp.Compare(x.Symbol, y.Symbol), cmp.Compare(x.Param, y.Param), cmp.Compare(x.Offset, y.Offset))
+	})
+	return a.footprint
+}
+
+// analysis interprets a kernel over provenances until nothing changes, and then
+// once more to record its accesses. A function has one summary for all its callers.
+type analysis struct {
+	kernel *Function
+	roles  []Role
+
+	places   []place // by origin
+	origins  map[place]origin
+	frames   map[*Variable]*frame
+	routines map[*Function]*routine
+	order    []*routine
+
+	steps     int
+	changed   bool
+	recording bool
+	accesses  map[origin]*Access
+	footprint Footprint
+}
+
+// place is a variable or, with pointee set, the memory behind the pointer at an
+// offset of a kernel's parameter.
+type place struct {
+	variable *Variable
+	pointee  bool
+	offset   int
+}
+
+func (a *analysis) originOf(p place) origin {
+	o, ok := a.origins[p]
+	if !ok && len(a.places) < maxOrigins {
+		o = origin(len(a.places))
+		a.origins[p], a.places = o, append(a.places, p)
+	}
+	return o // elsewhere, once the numbers run out
+}
+
+func (a *analysis) addressOf(v *Variable) provenance {
+	if v.Space == Shared || v.IsLiteral() {
+		return pointerTo(unshared)
+	}
+	return pointerTo(a.originOf(place{variable: v}))
+}
+
+func (a *analysis) frameOf(v *Variable) *frame {
+	if a.frames[v] == nil {
+		a.frames[v] = new(frame)
+	}
+	return a.frames[v]
+}
+
+// reach adds a function, and all that it names, to those that are interpreted.
+func (a *analysis) reach(root *Function) {
+	for pending := []*Function{root}; len(pending) > 0; pending = pending[1:] {
+		f := pending[0].target()
+		if !f.Defined || a.routines[f] != nil {
+			continue
+		}
+		a.routines[f] = newRoutine(f)
+		a.order = append(a.order, a.routines[f])
+		for i := range f.Body {
+			in := &f.Body[i]
+			a.footprint.Unsupported = cmp.Or(a.footprint.Unsupported, unsupportedNeed(in))
+			for _, operand := range in.Operands {
+				if v := operand.Variable; v != nil && v.Space == Shared && v.Linkage == Extern {
+					a.footprint.ExternShared = true
+				}
+				if operand.Kind == FunctionOperand {
+					pending = append(pending, operand.Function)
+				}
+			}
+		}
+	}
+}
+
+func (f *Function) target() *Function { return cmp.Or(f.Alias, f) }
+
+func unsupportedNeed(in *Instruction) string {
+	switch in.Opcode {
+	case "tex", "tld4", "txq":
+		return "textures"
+	case "suld", "sust", "sured", "suq":
+		return "surfaces"
+	}
+	if _, callee, _, ok := in.Call(); ok && callee.Kind == FunctionOperand && !callee.Function.Defined {
+		for _, launcher := range []string{"cudaLaunchDevice", "cudaGetParameterBuffer", "__cudaCDP", "cudaGraphLaunch"} {
+			if strings.HasPrefix(callee.Function.Name, launcher) {
+				return "device-side launches"
+			}
+		}
+	}
+	return ""
+}
+
+func (a *analysis) pass() {
+	for _, r := range a.order {
+		r.run(a)
+	}
+}
+
+// giveUp makes the kernel opaque. Before the last pass, values are still incomplete.
+func (a *analysis) giveUp(in *Instruction, why string) {
+	if !a.recording || a.footprint.Opaque != "" {
+		return
+	}
+	where := fmt.Sprintf("line %d of its PTX", in.Line)
+	if in.Source != nil && in.Source.Outermost().File != nil {
+		where = fmt.Sprintf("%s:%d", in.Source.Outermost().File.Name, in.Source.Outermost().Line)
+	}
+	a.footprint.Opaque = fmt.Sprintf("%s at %s %s", in.Name(), where, why)
+}
+
+// effect is what an instruction does to memory.
+type effect struct {
+	read, write bool
+	element     Type
+}
+
+// record notes a use of the named memory that an address may point into.
+func (a *analysis) record(in *Instruction, address provenance, u effect) {
+	if !a.recording {
+		return
+	}
+	bases := address.pointers.with(address.words)
+	if address.is(plain|loaded) || address.origins().has(elsewhere) || bases.empty() && !address.is(sum) {
+		a.giveUp(in, "uses an address that comes from memory, or from neither a parameter nor a variable")
+	}
+	for o := range address.origins().all() {
+		p := a.places[o]
+		if p.variable == nil || !p.pointee && p.variable.Space != Global && p.variable.Space != Const {
+			continue
+		}
+		access := a.accesses[o]
+		if access == nil {
+			access = &Access{Symbol: p.variable.Name, Element: u.element}
+			if p.pointee {
+				access.Symbol, access.Param, access.Offset = "", slices.Index(a.kernel.Params, p.variable), p.offset
+			}
+			a.accesses[o] = access
+		}
+		access.Read, access.Write = access.Read || u.read, access.Write || u.write
+		access.Certain = access.Certain || bases.has(o) && p.offset != AnyOffset
+		if access.Element != u.element || !bases.has(o) {
+			access.Element = ""
+		}
+	}
+}
+
+// parameter is what a load from a kernel's parameter yields.
+func (a *analysis) parameter(index int, at provenance, t Type) provenance {
+	v := a.kernel.Params[index]
+	var role Role
+	if a.roles != nil {
+		role = a.roles[index]
+	}
+	if t.Size() != 8 || t == "f64" || role == NumberRole {
+		return provenance{cases: plain}
+	}
+	p := place{variable: v, pointee: true, offset: AnyOffset}
+	if at.is(exact) && at.offset >= 0 {
+		p.offset = int(at.offset)
+	}
+	if role == PointerRole || v.Pointer != nil {
+		return provenance{pointers: only(a.originOf(p))}
+	}
+	return provenance{words: only(a.originOf(p))}
+}
