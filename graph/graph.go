@@ -10,6 +10,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"iter"
 )
 
 // Graph is a whole pipeline, with groups, modules and instances expanded.
@@ -24,6 +25,26 @@ type Graph struct {
 	Moves   []Move
 	// Inputs are the configs, sources and includes that the graph was made from.
 	Inputs []Input
+}
+
+// Program finds a program by its ID, or returns nil.
+func (g *Graph) Program(id Digest) *Program {
+	for _, program := range g.Programs {
+		if program.ID == id {
+			return program
+		}
+	}
+	return nil
+}
+
+// AllNodes yields every node: those of replays, of setups, and of their bodies.
+func (g *Graph) AllNodes() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
+		more := walk(g.Nodes, yield)
+		for i := 0; more && i < len(g.Setups); i++ {
+			more = walk(g.Setups[i].Nodes, yield)
+		}
+	}
 }
 
 // Program is compiled code.

@@ -1,0 +1,183 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/plan/internal/optimize"
+	"github.com/gplan-dev/gplan/state"
+)
+
+const (
+	// granularity divides the size and the address of every arena.
+	granularity = graph.MaxAlignment
+	// A buffer of ownArena bytes has an arena to itself, so that its memory is freed with it.
+	ownArena = 8 << 20
+	// sharedArena is the most that smaller buffers fill, which bounds both the
+	// descriptors that many of them take and the memory that one survivor holds.
+	sharedArena = 64 << 20
+	// A buffer takes at least one element's room, so that an empty one has an address too.
+	minFootprint = 8
+)
+
+// Pool is the arena of the transient buffers with one Device and Host.
+type Pool struct {
+	Device int
+	Host   bool
+	Size   int64
+}
+
+// Locate finds a buffer of Next.Graph by index, with its offset in its pool if it is transient.
+func (p *Plan) Locate(address graph.Address) (index int, poolOffset int64, ok bool) {
+	if index, ok = p.buffers[address]; ok && p.Next.Graph.Buffers[index].Transient {
+		poolOffset = p.optimized.Offsets[address]
+	}
+	return index, poolOffset, ok
+}
+
+func roundUp(n, multiple int64) int64 { return (n + multiple - 1) / multiple * multiple }
+
+func footprint(b *graph.Buffer) int64 { return max(b.Bytes(), minFootprint) }
+
+// place gives each stored buffer a place. No new place overlaps an old one, so
+// the old graph and its data stay whole until the commit point.
+func (p *planner) place() {
+	p.relocated, p.Carried = map[graph.Address]bool{}, map[int]state.Place{}
+	p.Next.Arenas = p.Prior.Arenas
+	var homeless []int
+	vacated := slices.Contains(p.kept, false)
+	for i := range p.fates {
+		f, b, place := &p.fates[i], &p.new.Buffers[i], &p.Next.Buffers[i].Place
+		if f.old >= 0 {
+			a := &p.old.Buffers[f.old]
+			stays := f.action != Replaced && a.Host == b.Host && a.Device == b.Device && (!stored(b) || place.Offset%b.Alignment == 0)
+			if !stays || a.Symbol != b.Symbol {
+				p.relocated[b.Address] = true
+			}
+			if stays {
+				continue
+			}
+			if vacated = true; stored(b) && !f.filled() {
+				p.Carried[i] = *place
+			}
+		}
+		if *place = (state.Place{}); stored(b) {
+			homeless = append(homeless, i)
+		}
+	}
+	if len(homeless) == 0 && !vacated {
+		return
+	}
+
+	used := map[int]bool{}
+	for _, buffer := range p.Next.Buffers {
+		used[buffer.Arena] = true
+	}
+	a := allocator{arenas: slices.DeleteFunc(slices.Clone(p.Prior.Arenas), func(a state.Arena) bool { return !used[a.ID] })}
+	for _, arena := range p.Prior.Arenas {
+		a.lastID = max(a.lastID, arena.ID)
+	}
+	a.findGaps(p.Prior)
+	for _, i := range homeless {
+		p.Next.Buffers[i].Place = a.place(&p.new.Buffers[i])
+	}
+	p.Next.Arenas = a.arenas
+}
+
+// memory is a kind of memory that buffers can share an arena of.
+type memory struct {
+	device int
+	host   bool
+}
+
+// gap is free room in one of the allocator's arenas. That of a new arena may end past its present size.
+type gap struct {
+	arena      int
+	start, end int64
+}
+
+type allocator struct {
+	arenas []state.Arena
+	lastID int
+	gaps   map[memory][]gap
+}
+
+func (a *allocator) findGaps(prior *state.State) {
+	a.gaps = map[memory][]gap{}
+	tenants := map[int][]int{}
+	for i, buffer := range prior.Buffers {
+		tenants[buffer.Arena] = append(tenants[buffer.Arena], i)
+	}
+	for index, arena := range a.arenas {
+		kind, inside := memory{arena.Device, arena.Host}, tenants[arena.ID]
+		if footprint(&prior.Graph.Buffers[inside[0]]) >= ownArena {
+			continue
+		}
+		slices.SortFunc(inside, func(i, j int) int { return cmp.Compare(prior.Buffers[i].Offset, prior.Buffers[j].Offset) })
+		var start int64
+		for _, i := range inside {
+			a.gaps[kind] = append(a.gaps[kind], gap{index, start, prior.Buffers[i].Offset})
+			start = prior.Buffers[i].Offset + footprint(&prior.Graph.Buffers[i])
+		}
+		a.gaps[kind] = append(a.gaps[kind], gap{index, start, arena.Size})
+	}
+}
+
+// place takes the next gap that fits and never looks back, so placing is linear.
+func (a *allocator) place(b *graph.Buffer) state.Place {
+	kind, size := memory{b.Device, b.Host}, footprint(b)
+	if size >= ownArena {
+		return a.take(&gap{arena: a.newArena(kind)}, b)
+	}
+	gaps := a.gaps[kind]
+	for len(gaps) > 0 && roundUp(gaps[0].start, b.Alignment)+size > gaps[0].end {
+		gaps = gaps[1:]
+	}
+	if len(gaps) == 0 {
+		gaps = []gap{{arena: a.newArena(kind), end: sharedArena}}
+	}
+	a.gaps[kind] = gaps
+	return a.take(&gaps[0], b)
+}
+
+func (a *allocator) newArena(kind memory) int {
+	a.lastID++
+	a.arenas = append(a.arenas, state.Arena{ID: a.lastID, Device: kind.device, Host: kind.host})
+	return len(a.arenas) - 1
+}
+
+func (a *allocator) take(g *gap, b *graph.Buffer) state.Place {
+	arena, offset := &a.arenas[g.arena], roundUp(g.start, b.Alignment)
+	g.start = offset + footprint(b)
+	arena.Size = max(arena.Size, roundUp(g.start, granularity))
+	return state.Place{Arena: arena.ID, Offset: offset}
+}
+
+// placeTransients sizes the pools. An engine keeps a pool for as long as its size stays.
+func (p *planner) placeTransients() {
+	p.Pools = pools(p.optimized)
+	if p.optimized == p.oldOptimized {
+		return
+	}
+	oldPools := pools(p.oldOptimized)
+	for i := range p.fates {
+		b := &p.new.Buffers[i]
+		if !b.Transient || p.fates[i].old < 0 {
+			continue
+		}
+		pool := slices.IndexFunc(p.Pools, func(pool Pool) bool { return pool.Device == b.Device && pool.Host == b.Host })
+		was, had := p.oldOptimized.Offsets[p.old.Buffers[p.fates[i].old].Address]
+		if is, has := p.optimized.Offsets[b.Address]; has && (!had || is != was || !slices.Contains(oldPools, p.Pools[pool])) {
+			p.relocated[b.Address] = true
+		}
+	}
+}
+
+func pools(result *optimize.Result) []Pool {
+	var sized []Pool
+	for _, pool := range result.Pools {
+		sized = append(sized, Pool{Device: pool.Device, Host: pool.Host, Size: roundUp(max(pool.Size, 1), granularity)})
+	}
+	return sized
+}

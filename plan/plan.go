@@ -1,0 +1,203 @@
+// Package plan works out what it takes to make a device hold a graph: which
+// buffers go where, and whether the instantiated graph can be updated in place.
+// It touches no device and no file.
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/ptx"
+	"github.com/gplan-dev/gplan/plan/internal/optimize"
+	"github.com/gplan-dev/gplan/state"
+)
+
+// Method is a way of carrying an edit to the instantiated graph.
+type Method string
+
+const (
+	// Auto sets each changed node, and tries WholeGraph if the driver refuses. So does the zero Method.
+	Auto Method = "auto"
+	// ByNodes sets each changed node.
+	ByNodes Method = "nodes"
+	// WholeGraph builds the new graph and updates the instantiated one from it.
+	WholeGraph Method = "graph"
+	// AlwaysRebuild instantiates a new graph, whatever changed.
+	AlwaysRebuild Method = "rebuild"
+)
+
+// Options adjust a plan. The zero Options are the usual ones.
+type Options struct {
+	// Reset starts over: it refills changed buffers, restarts counters and reruns setups.
+	Reset bool `json:"reset,omitempty"`
+	// Replace lists buffers to replace and nodes to rebuild, or blocks that hold them.
+	Replace []graph.Address `json:"replace,omitempty"`
+	Method  Method          `json:"method,omitempty"`
+	// Unoptimized turns off every pass but the inference of edges.
+	Unoptimized bool `json:"unoptimized,omitempty"`
+	// Previous is the plan that led to the prior state. It only saves time.
+	Previous *Plan `json:"-"`
+}
+
+// Plan leads from one state to the next. All but its Summary is for package apply.
+type Plan struct {
+	Summary
+	// Next is the state at the commit point. Its new arenas have no address yet.
+	Prior, Next *state.State
+	Method      Method
+	// Optimized is the graph that the device is given.
+	Optimized *graph.Graph
+	// Pairs ties each of Optimized.Nodes to the instantiated graph, unless that is built anew.
+	Pairs []Pair
+	// Carried holds the old place of each buffer, by index, that takes its contents to a new one.
+	Carried map[int]state.Place
+	// Pools are the arenas of transient buffers, which no state records.
+	Pools []Pool
+	// ReloadCode says that the variables of loaded programs must start afresh.
+	ReloadCode bool
+
+	optimized *optimize.Result
+	buffers   map[graph.Address]int
+}
+
+// Pair is the node of the instantiated graph that a node takes the place of.
+type Pair struct {
+	// Old indexes the same list in the instantiated graph.
+	Old int
+	// Changed says that the node has to be set.
+	Changed bool
+	Bodies  [][]Pair
+}
+
+// New plans the way from prior, which is nil or zero if nothing is applied, to g.
+func New(prior *state.State, g *graph.Graph, opts Options) (*Plan, error) {
+	if prior == nil {
+		prior = &state.State{}
+	}
+	p := &planner{
+		Plan: &Plan{
+			Summary: Summary{FormatVersion: 1, Strategy: None, Reasons: []Reason{}, Changes: []Change{}, DataLoss: []graph.Address{}, Lost: prior.Lost},
+			Prior:   prior,
+			Next:    &state.State{Header: prior.Header, Graph: g},
+			Method:  opts.Method,
+		},
+		opts: opts,
+		old:  prior.Graph,
+		new:  g,
+	}
+	if p.old == nil {
+		p.old = &graph.Graph{}
+	}
+	if err := errors.Join(p.checkDevices(), p.checkReplace()); err != nil {
+		return nil, err
+	}
+	p.indexBuffers()
+	p.diffBuffers()
+	p.diffSetups()
+	if err := p.listBufferChanges(); err != nil {
+		return nil, err
+	}
+	p.diffDeclaredNodes()
+	p.diffOutputs()
+	p.place()
+	p.optimize()
+	p.decide()
+	p.measure()
+
+	next := p.Next
+	next.Graph, next.Unoptimized, next.Lost = p.new, opts.Unoptimized, nil
+	if opts.Reset {
+		next.Replays = 0
+	}
+	if !p.Empty() {
+		next.Serial++
+	}
+	return p.Plan, nil
+}
+
+// planner holds what the steps of New hand on to each other.
+type planner struct {
+	*Plan
+	opts     Options
+	old, new *graph.Graph
+	// oldOptimized is the instantiated graph.
+	oldOptimized *optimize.Result
+	oldBuffers   map[graph.Address]int
+	// renamed holds the new address of each old buffer that a moved block reaches.
+	renamed map[graph.Address]graph.Address
+	// fates has an entry for each new buffer, and kept for each old one.
+	fates []fate
+	kept  []bool
+	// relocated holds the new buffers whose device address differs from before.
+	relocated map[graph.Address]bool
+	parsed    map[*graph.Program]*ptx.Module
+}
+
+// Unfused says why each pair of neighbouring kernels was not fused.
+func (p *Plan) Unfused() []Reason {
+	var reasons []Reason
+	for _, pair := range p.optimized.Unfused() {
+		reasons = append(reasons, Reason{Address: pair.Second, Pos: pair.Pos, Reason: fmt.Sprintf("is not fused with %s: %s", pair.First, pair.Reason)})
+	}
+	return reasons
+}
+
+func (p *planner) optimize() {
+	targets := make([]graph.Target, len(p.Prior.Devices))
+	for i, device := range p.Prior.Devices {
+		targets[i] = device.Target
+	}
+	if previous := p.opts.Previous; previous != nil && previous.Next.Graph == p.old {
+		p.oldOptimized = previous.optimized
+	} else {
+		p.oldOptimized = optimize.Run(p.old, optimize.Options{Targets: targets, Passes: !p.Prior.Unoptimized}, nil)
+	}
+	p.optimized = optimize.Run(p.new, optimize.Options{Targets: targets, Passes: !p.opts.Unoptimized}, p.oldOptimized)
+	p.Optimized = p.optimized.Graph
+	for _, warning := range p.optimized.Warnings {
+		p.Warnings = append(p.Warnings, Reason{Address: warning.Address, Pos: warning.Pos, Reason: warning.Message})
+	}
+	p.placeTransients()
+}
+
+// checkDevices passes any index while no device is known.
+func (p *planner) checkDevices() error {
+	count := len(p.Prior.Devices)
+	missing := func(address graph.Address, pos graph.Pos, device int) error {
+		return fmt.Errorf("%s: %s is on device %d, but only %d is open; list more, as in -device cuda:0,1 or -device cpu:0,1", pos, address, device, count)
+	}
+	if count == 0 {
+		return nil
+	}
+	for i := range p.new.Buffers {
+		if b := &p.new.Buffers[i]; b.Device >= count {
+			return missing(b.Address, b.Pos, b.Device)
+		}
+	}
+	for n := range p.new.AllNodes() {
+		if n.Device >= count {
+			return missing(n.Address, n.Pos, n.Device)
+		}
+	}
+	return nil
+}
+
+func (p *planner) checkReplace() error {
+	for _, address := range p.opts.Replace {
+		found := slices.ContainsFunc(p.new.Buffers, func(b graph.Buffer) bool { return address.Contains(b.Address) }) ||
+			slices.ContainsFunc(p.new.Setups, func(s graph.Setup) bool { return address.Contains(s.Address) })
+		for n := range graph.Walk(p.new.Nodes) {
+			found = found || address.Contains(n.Address)
+		}
+		if !found {
+			return fmt.Errorf("cannot replace %s: the config has no such buffer or node", address)
+		}
+	}
+	return nil
+}
+
+func (p *planner) replaces(address graph.Address) bool {
+	return slices.ContainsFunc(p.opts.Replace, func(a graph.Address) bool { return a.Contains(address) })
+}

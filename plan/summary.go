@@ -1,0 +1,98 @@
+package plan
+
+import "github.com/gplan-dev/gplan/graph"
+
+// Strategy is what becomes of the instantiated graph.
+type Strategy string
+
+const (
+	// Create builds the first graph.
+	Create Strategy = "create"
+	// None leaves the graph alone. Buffers may still change.
+	None Strategy = "none"
+	// Update changes nodes of the graph in place.
+	Update Strategy = "update"
+	// Rebuild instantiates a new graph on the same buffers.
+	Rebuild Strategy = "rebuild"
+)
+
+// Action is what becomes of one block.
+type Action string
+
+const (
+	Created Action = "create"
+	Updated Action = "update"
+	Deleted Action = "delete"
+	// Moved is a new address, and nothing else.
+	Moved Action = "move"
+	// Refilled gives a buffer its initial contents again, where it lies.
+	Refilled Action = "refill"
+	// Replaced gives a buffer new memory and its initial contents.
+	Replaced Action = "replace"
+)
+
+// Summary is what a plan says to a person. Its JSON form is that of gplan plan -json.
+type Summary struct {
+	FormatVersion int      `json:"format_version"`
+	Strategy      Strategy `json:"strategy"`
+	// Reasons say why a rebuild is needed.
+	Reasons []Reason `json:"reasons"`
+	Changes []Change `json:"changes"`
+	// DataLoss lists the written buffers whose contents the plan discards.
+	DataLoss []graph.Address `json:"data_loss"`
+	// Lost lists written buffers that are already gone, with the daemon that held them.
+	Lost []graph.Address `json:"lost,omitempty"`
+	// Fusions lists each chain of kernels that runs as one.
+	Fusions  [][]graph.Address `json:"fusions,omitempty"`
+	Warnings []Reason          `json:"warnings,omitempty"`
+	Stats    Stats             `json:"stats"`
+}
+
+// Empty reports whether applying the plan changes nothing.
+func (s *Summary) Empty() bool { return s.Strategy == None && len(s.Changes) == 0 }
+
+// Reason is a remark on one block. Pos is zero for a block that is no longer in the config.
+type Reason struct {
+	Address graph.Address `json:"address"`
+	Reason  string        `json:"reason"`
+	Pos     graph.Pos     `json:"pos,omitzero"`
+}
+
+// Change is what happens to one buffer, node, setup or output.
+type Change struct {
+	Address graph.Address `json:"address"`
+	Action  Action        `json:"action"`
+	Fields  []Field       `json:"fields"`
+	Pos     graph.Pos     `json:"pos,omitzero"`
+}
+
+// Field is an attribute before and after, as text.
+type Field struct {
+	Name   string `json:"name"`
+	Before string `json:"before"`
+	After  string `json:"after"`
+}
+
+// Stats measures the planned graph, after optimizing.
+type Stats struct {
+	// Nodes counts those in bodies too, and Depth those on the longest path.
+	Nodes int `json:"nodes"`
+	Depth int `json:"depth"`
+	// DeviceBytes is taken by buffers after sharing, before rounding to arenas.
+	DeviceBytes       int64 `json:"device_bytes"`
+	DeviceBytesBefore int64 `json:"device_bytes_before"`
+	// BytesSaved is what transient buffers would take beyond that, unoptimized.
+	BytesSaved int64 `json:"bytes_saved"`
+}
+
+func (s *Summary) change(address graph.Address, pos graph.Pos, action Action, fields []Field) {
+	if fields == nil {
+		fields = []Field{}
+	}
+	s.Changes = append(s.Changes, Change{Address: address, Action: action, Fields: fields, Pos: pos})
+}
+
+func (s *Summary) rebuild(address graph.Address, pos graph.Pos, reason string) {
+	s.Strategy = Rebuild
+	s.Reasons = append(s.Reasons, Reason{Address: address, Reason: reason, Pos: pos})
+}
