@@ -67,22 +67,41 @@ func compileCUDA(req Request, text string, files *fileSet) (*job, object, error)
 	}
 	cache := diskCacheFor(req.Env)
 	obj, err := j.compile(install, cache)
-	if _, mistakes := errors.AsType[Errors](err); mistakes && req.Target.Arch == 0 {
-		req.Target.Arch = fallbackArch
-		if newer, failed := prepare(req, text, files); failed == nil {
-			if obj, failed := newer.compile(install, cache); failed == nil {
-				return newer, obj, nil
+	if _, mistakes := errors.AsType[Errors](err); !mistakes {
+		return j, obj, err
+	}
+
+	// The code may be sound, and want a newer device than the one assumed, or
+	// a header that is absent here for a kernel that nothing launches.
+	var retries []Request
+	if req.Target.Arch == 0 {
+		newer := req
+		newer.Target.Arch = fallbackArch
+		retries = append(retries, newer)
+	}
+	if len(j.unit.Missing) > 0 && len(req.Kernels) > 0 {
+		req.onlyWanted = true
+		retries = append(retries, req)
+	}
+	for _, retry := range retries {
+		if other, failed := prepare(retry, text, files); failed == nil {
+			if obj, failed := other.compile(install, cache); failed == nil {
+				return other, obj, nil
 			}
 		}
 	}
-	return j, obj, err
+	return nil, object{}, err
 }
 
 func prepare(req Request, text string, files *fileSet) (*job, error) {
 	j := &job{req: req}
 	source := devicecode.Source{
 		Path: req.Path, Text: text, Inline: req.Inline, Arch: cmp.Or(req.Target.Arch, oldestArch),
-		Defines: slices.Clone(req.Defines), IncludeDirs: slices.Clone(req.IncludeDirs), Wanted: slices.Concat(req.Kernels, req.Symbols),
+		Defines: slices.Clone(req.Defines), IncludeDirs: slices.Clone(req.IncludeDirs),
+		OnlyWanted: req.onlyWanted,
+	}
+	for _, name := range slices.Concat(req.Kernels, req.Symbols) {
+		source.Wanted = append(source.Wanted, sourceName(name))
 	}
 	var err error
 	if j.options, err = sortOptions(req.Options, &source); err != nil {

@@ -24,7 +24,11 @@ const (
 )
 
 // fileSet reads files, and can later tell whether any has changed, appeared or gone.
-type fileSet struct{ seen []seenFile }
+type fileSet struct {
+	// seen is each path as it was first read.
+	seen []seenFile
+	has  map[string]bool
+}
 
 type seenFile struct {
 	path   string
@@ -38,7 +42,12 @@ type seenFile struct {
 func (s *fileSet) read(path string, text bool) (string, error) {
 	file := seenFile{path: path, text: text}
 	content, err := file.read()
-	s.seen = append(s.seen, file)
+	if !s.has[path] {
+		if s.has == nil {
+			s.has = map[string]bool{}
+		}
+		s.seen, s.has[path] = append(s.seen, file), true
+	}
 	return content, err
 }
 

@@ -61,9 +61,8 @@ func splitOption(option string) (name, value string) {
 
 // nvrtcOptions are all the options but the architecture.
 func (j *job) nvrtcOptions(install nvrtc.Install) []string {
-	// What is left without a space of its own is constexpr, or a lambda. The seed
-	// fixes the names that are made up for anonymous namespaces.
-	options := []string{"--device-as-default-execution-space", "--device-int128", "--frandom-seed=0", "--no-source-include"}
+	// The seed fixes the names that are made up for anonymous namespaces.
+	options := []string{"--device-int128", "--frandom-seed=0", "--no-source-include"}
 	if j.req.LineInfo {
 		options = append(options, "--generate-line-info")
 	}

@@ -67,6 +67,9 @@ type Request struct {
 	// Each program needs its own.
 	Committed string
 	Env       Env
+
+	// onlyWanted leaves out the kernels that are not in Kernels.
+	onlyWanted bool
 }
 
 // Error is a mistake in code.

@@ -4,7 +4,8 @@
 package devicecode
 
 import (
-	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/gplan-dev/gplan/internal/compiler/nvrtc"
 )
@@ -20,6 +21,8 @@ type Source struct {
 	Arch int
 	// Wanted are C++ names, whose template arguments must stay declared.
 	Wanted []string
+	// OnlyWanted leaves out the kernels and variables that Wanted does not reach.
+	OnlyWanted bool
 	// Read is called at most once for each path that a header may have.
 	Read func(path string) (text string, found bool, err error)
 }
@@ -55,8 +58,42 @@ type Include struct {
 	Header string
 }
 
-// Extract finds a source's device code.
+// Extract finds a source's device code. It fails only if Read does, or past a
+// limit: mistakes in the code are left for the compiler.
 func Extract(source Source) (*Unit, error) {
-	name := filepath.Base(source.Path)
-	return &Unit{Main: nvrtc.File{Name: name, Text: source.Text}, Paths: map[string]string{name: source.Path}, Tokens: source.Text}, nil
+	p, tokens, err := preprocess(source)
+	if err != nil {
+		return nil, err
+	}
+	roots := p.pragmaNames
+	for _, t := range p.expand(tokensOf(strings.Join(source.Wanted, " ")), 0) {
+		roots = append(roots, t.text)
+	}
+	s, err := selectDeviceCode(tokens, roots, source.OnlyWanted)
+	if err != nil {
+		return nil, err
+	}
+	markLexemes(tokens, s.dropped)
+	for _, include := range p.libraries {
+		if include.neededBy(s.reached) {
+			include.file.rewrites[include.at] = "#include <" + include.name + ">"
+		}
+	}
+
+	unit := &Unit{Paths: map[string]string{}, Kernels: s.kernels(), Missing: p.missing}
+	out := renderer{mentioned: map[string]bool{}}
+	for _, f := range p.files {
+		unit.Headers = append(unit.Headers, nvrtc.File{Name: f.name, Text: out.render(f)})
+		unit.Paths[f.name] = f.path
+	}
+	unit.Tokens = out.tokens.String()
+	unit.Main = unit.Headers[0]
+
+	preamble := prelude(s, out.mentioned, len(p.missing) > 0)
+	for _, path := range source.PreIncludes {
+		preamble += `#include "` + p.byPath[path].name + "\"\n"
+	}
+	unit.Main.Text = `#include "` + preludeName + "\"\n#line 1\n" + unit.Main.Text
+	unit.Headers = slices.Replace(unit.Headers, 0, 1, nvrtc.File{Name: preludeName, Text: preamble})
+	return unit, nil
 }

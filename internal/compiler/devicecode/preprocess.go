@@ -1,0 +1,300 @@
+package devicecode
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+const (
+	maxTokens = 4_000_000
+	maxDepth  = 200
+)
+
+type limitError string
+
+func (e limitError) Error() string { return string(e) }
+
+const (
+	errTooLong limitError = "with its headers and macros, the source is over the limit of 4,000,000 tokens"
+	errTooDeep limitError = "includes, macros or declarations nest over the limit of 200 deep"
+)
+
+// file is one of the user's files.
+type file struct {
+	path, name, text string
+	lexemes          []lexeme
+	// rewrites are, by first lexeme, the text for an #include line or for a macro's invocation.
+	rewrites map[int32]string
+	// skip says that including it again adds nothing: it has #pragma once.
+	skip bool
+}
+
+func (f *file) token(i int) token {
+	l := f.lexemes[i]
+	return token{text: f.text[l.start:l.end], kind: l.kind, file: f, first: int32(i), last: int32(i)}
+}
+
+// lineEnd is the index of the first lexeme on the next logical line.
+func (f *file) lineEnd(i int) int {
+	for i++; i < len(f.lexemes) && !f.lexemes[i].startsLine; i++ {
+	}
+	return i
+}
+
+// cursor is a place in a file that is being read.
+type cursor struct {
+	file *file
+	next int
+}
+
+// conditional is an #if that is open. All branches that the compiler may take are read.
+type conditional struct {
+	live, doubtful bool
+	// settled says that no later branch is read.
+	settled bool
+	// nesting is the preprocessor's at the #if.
+	nesting int
+}
+
+// preprocessor reads a source as the compiler will, only to see its
+// declarations. The compiler gets the directives too, and has the last word.
+type preprocessor struct {
+	source  Source
+	files   []*file
+	byPath  map[string]*file // nil for a path that has none
+	reading []cursor
+	open    []conditional
+	// nesting is the brackets opened less those closed.
+	nesting int
+
+	macros         map[string]*macro
+	perhapsDefined map[string]bool
+	// pragmaNames are the identifiers in the counts of #pragma unroll.
+	pragmaNames []string
+	libraries   []libraryInclude
+	missing     []Include
+
+	spent int
+	err   error
+}
+
+func preprocess(source Source) (*preprocessor, []token, error) {
+	p := &preprocessor{source: source, byPath: map[string]*file{}, macros: map[string]*macro{}, perhapsDefined: map[string]bool{}}
+	for _, define := range append([]string{fmt.Sprintf("__CUDA_ARCH__=%d0", source.Arch)}, source.Defines...) {
+		name, body, ok := strings.Cut(define, "=")
+		if !ok {
+			body = "1"
+		}
+		p.define(tokensOf(name+" "+body), strings.Contains(name, "("))
+	}
+	main := p.add(source.Path, source.Text)
+	if source.Inline {
+		main.name = "inline.cu"
+	}
+	p.reading = []cursor{{file: main}}
+	for i := range source.PreIncludes {
+		path := source.PreIncludes[len(source.PreIncludes)-1-i]
+		header := p.load(path)
+		if header == nil {
+			return nil, nil, cmp.Or(p.err, fmt.Errorf("%s, which an option includes, does not exist", path))
+		}
+		p.reading = append(p.reading, cursor{file: header})
+	}
+	tokens := (&expander{preprocessor: p, more: p.next}).all()
+	return p, tokens, p.err
+}
+
+func (p *preprocessor) fail(err error) { p.err = cmp.Or(p.err, err) }
+
+// spend counts work toward the limit, and reports whether to go on.
+func (p *preprocessor) spend(tokens int) bool {
+	const passes = 2 // each token is read, and then expanded
+	if p.spent += tokens; p.spent > passes*maxTokens {
+		p.fail(errTooLong)
+	}
+	return p.err == nil
+}
+
+func (p *preprocessor) add(path, text string) *file {
+	name, err := filepath.Rel(filepath.Dir(p.source.Path), path)
+	if err != nil {
+		name = path
+	}
+	name = strings.NewReplacer(`"`, "'", `\`, "/", "\n", " ").Replace(name)
+	f := &file{path: path, name: name, text: text, lexemes: lex(text), rewrites: map[int32]string{}}
+	if len(f.lexemes) > maxTokens {
+		p.fail(errTooLong)
+	}
+	p.files, p.byPath[path] = append(p.files, f), f
+	return f
+}
+
+func (p *preprocessor) load(path string) *file {
+	f, tried := p.byPath[path]
+	if tried {
+		return f
+	}
+	text, found, err := p.source.Read(path)
+	if p.fail(err); !found || err != nil {
+		p.byPath[path] = nil
+		return nil
+	}
+	return p.add(path, text)
+}
+
+func (p *preprocessor) state() conditional {
+	if len(p.open) == 0 {
+		return conditional{live: true}
+	}
+	return p.open[len(p.open)-1]
+}
+
+// next returns the next token of live code, obeying the directives before it.
+func (p *preprocessor) next() (token, bool) {
+	for len(p.reading) > 0 && p.spend(1) {
+		at := &p.reading[len(p.reading)-1]
+		f, i := at.file, at.next
+		switch {
+		case i == len(f.lexemes):
+			p.reading = p.reading[:len(p.reading)-1]
+		case f.lexemes[i].inDirective:
+			at.next = f.lineEnd(i)
+			p.spend(at.next - i)
+			p.directive(f, i, at.next)
+		case p.state().live:
+			at.next++
+			t := f.token(i)
+			t.doubtful = p.state().doubtful
+			switch t.text {
+			case "{", "(":
+				p.nesting++
+			case "}", ")":
+				p.nesting--
+			}
+			return t, true
+		default:
+			at.next++
+		}
+	}
+	return token{}, false
+}
+
+func (p *preprocessor) directive(f *file, start, end int) {
+	if end-start < 2 {
+		return
+	}
+	name := f.token(start + 1).text
+	var rest []token
+	for i := start + 2; i < end; i++ {
+		rest = append(rest, f.token(i))
+	}
+	switch name {
+	case "if", "ifdef", "ifndef":
+		outer := p.state()
+		p.open = append(p.open, conditional{settled: !outer.live, doubtful: outer.doubtful, nesting: p.nesting})
+		if name != "if" && len(rest) > 0 {
+			defined := p.isDefined(rest[0].text)
+			p.branch(value{truth((defined.n != 0) == (name == "ifdef")).n, defined.known})
+		} else {
+			p.branch(p.evaluate(rest))
+		}
+	case "elif":
+		p.branch(p.evaluate(rest))
+	case "else":
+		p.branch(truth(true))
+	case "endif":
+		p.open = p.open[:max(len(p.open)-1, 0)]
+	}
+	if !p.state().live || len(rest) == 0 {
+		return
+	}
+	switch name {
+	case "define":
+		p.define(rest, len(rest) > 1 && rest[1].text == "(" && f.lexemes[start+2].end == f.lexemes[start+3].start)
+	case "undef":
+		p.perhapsDefined[rest[0].text] = p.state().doubtful
+		delete(p.macros, rest[0].text)
+	case "include":
+		p.include(f, start, rest)
+	case "pragma":
+		f.skip = f.skip || rest[0].text == "once"
+		if rest[0].text == "unroll" {
+			for _, t := range p.expand(rest[1:], 0) {
+				p.pragmaNames = append(p.pragmaNames, t.text)
+			}
+		}
+	}
+}
+
+// branch enters the next branch of the innermost conditional.
+func (p *preprocessor) branch(condition value) {
+	if len(p.open) == 0 {
+		return
+	}
+	c := &p.open[len(p.open)-1]
+	// Branches that each open a bracket cannot be read one after the other.
+	c.settled = c.settled || p.nesting != c.nesting
+	c.live = !c.settled && condition != truth(false)
+	c.settled = c.settled || c.live && condition.known
+	c.doubtful = c.doubtful || !condition.known
+}
+
+func (p *preprocessor) define(tokens []token, takesParams bool) {
+	if len(tokens) == 0 || tokens[0].kind != identifier || isExecutionSpace(tokens[0].text) || takesParams && len(tokens) < 2 {
+		return
+	}
+	m := parseMacro(tokens[1:], takesParams && tokens[1].text == "(")
+	m.doubtful = p.state().doubtful
+	p.macros[tokens[0].text] = m
+}
+
+func (p *preprocessor) include(from *file, at int, rest []token) {
+	if rest[0].kind == identifier {
+		rest = p.expand(rest, 0)
+	}
+	spelled := spell(rest, "")
+	quoted := strings.HasPrefix(spelled, `"`)
+	end := strings.IndexAny(spelled[min(1, len(spelled)):], `">`)
+	if end <= 0 || !quoted && spelled[0] != '<' {
+		return // for the compiler to report
+	}
+	name := strings.ReplaceAll(spelled[1:end+1], `\`, "/")
+
+	var dirs []string
+	if quoted {
+		dirs = append(dirs, filepath.Dir(from.path))
+	}
+	library, isLibrary := libraryHeader(name)
+	if !isLibrary && (quoted || !isSystemHeader(name)) {
+		dirs = append(dirs, p.source.IncludeDirs...)
+	}
+	if filepath.IsAbs(name) {
+		dirs = []string{"/"}
+	}
+	for _, dir := range dirs {
+		if header := p.load(filepath.Join(dir, name)); header != nil {
+			from.rewrites[int32(at)] = `#include "` + header.name + `"`
+			if len(p.reading) > maxDepth {
+				p.fail(errTooDeep)
+			} else if !header.skip {
+				p.reading = append(p.reading, cursor{file: header})
+			}
+			return
+		}
+	}
+
+	if _, seen := from.rewrites[int32(at)]; seen {
+		return
+	}
+	from.rewrites[int32(at)] = ""
+	if isLibrary {
+		p.libraries = append(p.libraries, libraryInclude{from, int32(at), name, library})
+	} else if !isSystemHeader(name) && len(p.missing) < maxMissing {
+		line := 1 + strings.Count(from.text[:from.lexemes[at].start], "\n")
+		p.missing = append(p.missing, Include{from.path, line, name})
+	}
+}
+
+const maxMissing = 8

@@ -1,0 +1,211 @@
+package devicecode
+
+import "slices"
+
+// selection decides which tokens the compiler gets: the kernels and device
+// variables, and whatever they name that can exist on a device. It goes by bare
+// names, so it may keep too much but not too little.
+type selection struct {
+	*parser
+	all      []*declaration
+	byName   map[string][]*declaration
+	isKernel map[string]bool
+	// unsupported is what a declaration needs, itself or through those that it names.
+	unsupported map[*declaration]string
+
+	// hostOnly marks the members of classes that are for the host, and dropped all that the compiler does not get.
+	hostOnly, dropped []bool
+	kept              map[*declaration]bool
+	// reached is every identifier in what is kept, but for those after "." and "->".
+	reached map[string]bool
+	pending []string
+}
+
+func isExecutionSpace(word string) bool {
+	switch word {
+	case "__global__", "__device__", "__host__", "__constant__", "__managed__", "__shared__":
+		return true
+	}
+	return false
+}
+
+func (d *declaration) isDeviceVariable() bool {
+	return !d.isFunction() && d.has("__device__", "__constant__", "__managed__")
+}
+
+func selectDeviceCode(tokens []token, roots []string, onlyRoots bool) (*selection, error) {
+	s := &selection{
+		parser: newParser(tokens), byName: map[string][]*declaration{}, isKernel: map[string]bool{}, unsupported: map[*declaration]string{},
+		hostOnly: make([]bool, len(tokens)), dropped: make([]bool, len(tokens)), kept: map[*declaration]bool{}, reached: map[string]bool{},
+	}
+	s.all = s.declarations(0, len(tokens), "", 0)
+	for _, d := range s.all {
+		if d.has("__global__") && len(d.names) > 0 {
+			s.isKernel[d.names[0]] = true
+		}
+	}
+	var candidates []*declaration
+	for _, d := range s.all {
+		fill(s.dropped[d.start:d.end], true)
+		if s.suitsDevice(d) {
+			candidates = append(candidates, d)
+			s.markHostParts(d, 0)
+			for _, name := range d.names {
+				s.byName[name] = append(s.byName[name], d)
+			}
+		}
+	}
+	s.findUnsupported(candidates)
+
+	for _, name := range roots {
+		s.reach(name)
+	}
+	for _, d := range candidates {
+		unnamed := d.has("operator") && len(d.names) == 0 || d.has("using") && d.has("namespace")
+		if d.broken || unnamed || !onlyRoots && (d.has("__global__") || d.isDeviceVariable()) {
+			s.keep(d)
+		}
+	}
+	for ; len(s.pending) > 0; s.pending = s.pending[1:] {
+		for _, d := range s.byName[s.pending[0]] {
+			s.keep(d)
+		}
+	}
+	for _, d := range s.all {
+		if s.text(d.start) == "static_assert" && !slices.ContainsFunc(tokens[d.start+1:d.end], func(t token) bool {
+			return t.kind == identifier && t.text != "sizeof" && !(s.reached[t.text] && len(s.byName[t.text]) > 0)
+		}) {
+			s.keep(d)
+		}
+	}
+	return s, s.err
+}
+
+func fill(flags []bool, value bool) {
+	for i := range flags {
+		flags[i] = value
+	}
+}
+
+// suitsDevice reports whether a declaration in a namespace can be of use to device code.
+func (s *selection) suitsDevice(d *declaration) bool {
+	switch first := s.text(d.start); {
+	case d.broken: // for the compiler to report
+		return true
+	case d.has("__global__", "__device__", "__constant__", "__managed__", "__shared__", "constexpr", "consteval", "texture", "surface"):
+		return !d.isFunction() || !d.has("__host__") || d.has("__device__", "constexpr")
+	case first == "template" && s.text(d.start+1) != "<", first == "extern" && s.text(d.start+1) == "template":
+		return len(d.names) > 0 && s.isKernel[d.names[0]] // an explicit instantiation
+	case d.isFunction():
+		return false
+	case first == "using" && s.text(d.start+1) == "namespace":
+		space := d.words[min(2, len(d.words)-1)]
+		return s.namespaces[space] || slices.Contains([]string{"std", "cooperative_groups", "nvcuda", "cuda", "cub"}, space)
+	case first == "using" && s.text(d.start+1) == "std":
+		return len(d.names) == 1 && standsIn("std", d.names[0])
+	case d.has("typedef", "using", "namespace", "concept") || d.body > 0:
+		return true
+	case d.has("const"):
+		return !d.has("*", "string", "vector", "extern")
+	}
+	return d.has("struct", "class", "union", "enum") && len(d.names) == 1 && slices.Contains([]string{"struct", "class", "union", "enum"}, s.text(d.end-3))
+}
+
+// markHostParts marks the members of a class that only the host can have.
+// Data members and virtual functions stay, for the layout depends on them.
+func (s *selection) markHostParts(d *declaration, depth int) {
+	if d.isFunction() && !d.has("__device__", "__global__") && !d.isDefaulted(s.parser) {
+		s.annotate(d)
+	}
+	if d.body == 0 || d.isFunction() || d.broken {
+		return
+	}
+	closer := s.closer[d.body]
+	if depth == 0 && !d.has("typedef", "const", "constexpr", "__shared__") && !d.isDeviceVariable() && closer+2 < d.end &&
+		!takesParentheses(s.text(closer+1)) && !slices.ContainsFunc(s.tokens[closer:d.end], func(t token) bool { return t.text == "(" }) {
+		fill(s.hostOnly[closer+1:d.end-1], true) // host variables declared along with their type
+	}
+	if d.has("enum") {
+		return
+	}
+	for _, member := range s.declarations(d.body+1, closer, "", depth+1) {
+		forHost := member.isFunction() && !member.isDefaulted(s.parser) || member.has("static") && !member.has("const")
+		if forHost && !member.broken && !member.has("__device__", "constexpr", "consteval", "virtual", "using") {
+			fill(s.hostOnly[member.start:member.end], true)
+		} else {
+			s.markHostParts(member, depth+1)
+		}
+	}
+}
+
+func (d *declaration) isDefaulted(p *parser) bool {
+	return p.text(d.end-2) == "default" || p.text(d.end-2) == "delete"
+}
+
+// annotate makes a device function of one that stays for being constexpr or virtual.
+func (s *selection) annotate(d *declaration) {
+	for i := d.start; i < d.params; i++ {
+		if t := &s.tokens[i]; t.text == "constexpr" || t.text == "consteval" || t.text == "virtual" {
+			t.text, t.edited = t.text+" __device__", true
+			return
+		}
+	}
+}
+
+// uses calls visit for each identifier that may name another declaration.
+func (s *selection) uses(d *declaration, visit func(name string)) {
+	for i := d.start; i < d.end; i++ {
+		if before := s.text(i - 1); s.isName(i) && !s.hostOnly[i] && before != "." && (before != "->" || d.isFunction() && i < d.body || d.body == 0) {
+			visit(s.text(i))
+		}
+	}
+}
+
+// findUnsupported finds what would stop the whole file from compiling: texture
+// and surface references, which CUDA 12 removed, and launches from the device.
+func (s *selection) findUnsupported(candidates []*declaration) {
+	var found []*declaration
+	for _, d := range candidates {
+		first := slices.IndexFunc(s.tokens[d.start:d.end], func(t token) bool { return t.text != "static" && t.text != "extern" && t.text != "const" }) + d.start
+		switch word := s.text(first); {
+		case (word == "texture" || word == "surface") && s.text(first+1) == "<":
+			s.unsupported[d] = word + "s"
+		case d.isFunction() && !d.broken && !d.has("__host__") && slices.ContainsFunc(s.tokens[d.start:d.end], func(t token) bool { return t.text == "<<<" }):
+			s.unsupported[d] = "device-side launches"
+		default:
+			continue
+		}
+		found = append(found, d)
+	}
+	if len(found) == 0 {
+		return
+	}
+	users := map[string][]*declaration{}
+	for _, d := range candidates {
+		s.uses(d, func(name string) { users[name] = append(users[name], d) })
+	}
+	for ; len(found) > 0; found = found[1:] {
+		for _, name := range found[0].names {
+			for _, user := range users[name] {
+				if s.unsupported[user] == "" {
+					s.unsupported[user], found = s.unsupported[found[0]], append(found, user)
+				}
+			}
+			delete(users, name)
+		}
+	}
+}
+
+func (s *selection) reach(name string) {
+	if !s.reached[name] {
+		s.reached[name], s.pending = true, append(s.pending, name)
+	}
+}
+
+func (s *selection) keep(d *declaration) {
+	if !s.kept[d] && s.unsupported[d] == "" {
+		s.kept[d] = true
+		copy(s.dropped[d.start:d.end], s.hostOnly[d.start:d.end])
+		s.uses(d, s.reach)
+	}
+}

@@ -1,0 +1,96 @@
+package devicecode
+
+import (
+	"slices"
+	"strings"
+)
+
+// markLexemes carries the fate of tokens back to the files. A macro that yields
+// both host and device code is written out, less the host's part.
+func markLexemes(tokens []token, dropped []bool) {
+	for start, end := 0, 0; start < len(tokens); start = end {
+		first := tokens[start]
+		last := first.last
+		var kept []token
+		for ; end < len(tokens) && tokens[end].file == first.file && tokens[end].first == first.first && (end == start || first.expanded); end++ {
+			if last = max(last, tokens[end].last); !dropped[end] {
+				kept = append(kept, tokens[end])
+			}
+		}
+		whole := len(kept) == end-start && !slices.ContainsFunc(kept, func(t token) bool { return t.edited })
+		if !whole && len(kept) > 0 {
+			first.file.rewrites[first.first] = " " + spell(kept, " ") + " "
+		}
+		for i := first.first; i <= last; i++ {
+			l := &first.file.lexemes[i]
+			l.kept, l.dropped = l.kept || whole, l.dropped || !whole
+		}
+	}
+}
+
+// renderer writes files without their comments and host code.
+type renderer struct {
+	// tokens is what was written, without layout and with includes as the user spelled them.
+	tokens    strings.Builder
+	mentioned map[string]bool
+}
+
+func (r *renderer) render(f *file) string {
+	var out strings.Builder
+	written := int32(0)
+	inHostCode, blankLine := false, false
+	for i, l := range f.lexemes {
+		text := f.text[l.start:l.end]
+		writeGap(&out, f.text[written:l.start], l.inDirective && !l.startsLine && !blankLine)
+		spaced := l.start > written
+		written = l.end
+
+		rewrite, rewritten := f.rewrites[int32(i)]
+		if l.startsLine {
+			// A pragma for a loop must go with the loop.
+			blankLine = l.inDirective && (rewritten || inHostCode && i+2 < len(f.lexemes) && f.token(i+1).text == "pragma" && f.token(i+2).text == "unroll")
+		}
+		if !l.inDirective {
+			inHostCode = l.dropped && !l.kept
+		}
+		out.WriteString(rewrite)
+		if rewritten && !l.inDirective {
+			r.tokens.WriteString(rewrite)
+			for _, t := range tokensOf(rewrite) {
+				r.mentioned[t.text] = true
+			}
+		}
+		if blankLine || inHostCode && !l.inDirective {
+			writeGap(&out, text, false)
+			continue
+		}
+		out.WriteString(text)
+		r.mentioned[text] = true
+		// Layout counts in directives: it ends them, and tells "#define F(x)" from "#define F (x)".
+		if l.startsLine && i > 0 && f.lexemes[i-1].inDirective {
+			r.tokens.WriteByte('\n')
+		} else if spaced || !l.inDirective || text != "(" {
+			r.tokens.WriteByte(' ')
+		}
+		r.tokens.WriteString(text)
+	}
+	out.WriteByte('\n')
+	r.tokens.WriteByte('\n')
+	return out.String()
+}
+
+// writeGap writes white space with the line breaks of text, as splices within a directive.
+func writeGap(out *strings.Builder, text string, spliced bool) {
+	breaks := strings.Count(text, "\n")
+	switch {
+	case text == "":
+	case breaks == 0:
+		out.WriteByte(' ')
+	case text == "\\\n":
+		out.WriteString(text)
+	case spliced:
+		out.WriteString(strings.Repeat(" \\\n", breaks))
+	default:
+		out.WriteString(strings.Repeat("\n", breaks))
+	}
+}
