@@ -24,14 +24,24 @@ type Feed struct {
 }
 
 // OpenFeed feeds a buffer from a file, or from those that a glob matches, in
-// natural order: 2.png before 10.png. The first file is checked at once, and
-// each other one when its turn comes.
+// natural order: 2.png before 10.png. A file that does not fit is an error
+// at once, except for later ones that take decoding: those wait for their turn.
 func OpenFeed(pattern string, t graph.Type, shape graph.Shape) (*Feed, error) {
 	paths, err := expand(pattern)
 	if err != nil {
 		return nil, err
 	}
 	f := &Feed{typ: t, shape: shape}
+	for _, path := range paths[1:] {
+		if format := FormatOf(path); format == graph.PNG || format == graph.Text || format == graph.NPZ {
+			continue
+		}
+		r, err := f.openFile(path)
+		if err != nil {
+			return nil, err
+		}
+		r.Close()
+	}
 	f.advance = func() (*Reader, error) {
 		if len(paths) == 0 {
 			return nil, io.EOF

@@ -148,7 +148,7 @@ func (tab *table) add(line textAt) error {
 	}
 	if len(tab.fields) != tab.width {
 		hint := ""
-		if tab.separator == ',' && tab.marks.point.first.line == 0 {
+		if tab.separator == ',' && !tab.marks.seen() {
 			hint = "; if some commas are within numbers, write those with points and no thousands separators"
 		}
 		return line.errorf("the row has %d columns of numbers, but line %d has %d%s", len(tab.fields), tab.firstLine, tab.width, hint)
@@ -188,7 +188,7 @@ func (tab *table) checkPreamble() error {
 		if full && fields[0] == "" {
 			return line.errorf("the first column has no name, so it may hold row labels: name it, or save without the index")
 		}
-		if numbers+nearNumbers == len(fields) && (full || numbers > 0) || full && 2*numbers >= len(fields) && (tab.separator != ' ' || isNumber(fields[0])) {
+		if numbers+nearNumbers == len(fields) && (full || numbers > 0) || full && 2*numbers >= len(fields) && (tab.separator != ' ' || isNumber(fields[0]) || numbers > 1) {
 			return firstBadField(line, fields, "; if the line is a title or header, start it with #")
 		}
 	}
@@ -202,7 +202,7 @@ func firstBadField(line textAt, fields []string, remark string) error {
 
 // checkSplitDecimals catches decimal commas that were taken for separators, by a header too narrow for them.
 func (tab *table) checkSplitDecimals() error {
-	if tab.separator != ',' || tab.marks.point.first.line != 0 || len(tab.preamble) == 0 {
+	if tab.separator != ',' || tab.marks.seen() || len(tab.preamble) == 0 {
 		return nil
 	}
 	header := tab.preamble[len(tab.preamble)-1]

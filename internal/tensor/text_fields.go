@@ -125,6 +125,8 @@ func (m *decimalMarks) note(number textAt) {
 	}
 }
 
+func (m *decimalMarks) seen() bool { return m.point.first.line != 0 || m.comma.first.line != 0 }
+
 // check refuses a file whose numbers can be read in two ways. Semicolons go
 // with decimal commas and other separators with points; the opposite needs proof.
 func (m *decimalMarks) check(separator byte) error {

@@ -1,0 +1,74 @@
+package tensor
+
+import (
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/gplan-dev/gplan/graph"
+)
+
+func textFile(t *testing.T, text string) Tensor {
+	return Tensor{File: graph.File{Path: put(t, "x.csv", []byte(text))}, Type: graph.F32}
+}
+
+func TestTextAsPeopleSaveIt(t *testing.T) {
+	for _, text := range []string{
+		"1.5,-2\n3,4\n",
+		"1.5,-2\r3,4\r",
+		"a,b\r\n1.5, -2\r\n\r\n3, 4\r\n\r\n\x1a",
+		"\ufeff1.5\t-2\n3\t4",
+		must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("a\tb\r\n1.5\t-2\r\n3\t4\r\n")),
+		"1,5;-2\n3;4\n",
+		"1,5 -2\n3 4\n",
+		"1,5\t-2,0\n3\t4\n",
+		"sep=;\nx;y;\n1,5;\u22122;\n;;\n3;4;\n",
+		"# saved\n  1.5e+00  -2.0e+00 # first\n% more\n  3.0e+00 \t 4.0e+00\n",
+		"Results for 2026,\nExported 2026-01-02 10:00,\n,\n\"x, in m\",\"y\nin s\"\n\"1,5\",\"-2\"\n\"3\",\"4\"\n",
+		"Run 7\nx y\n1.5 -2\n3 4\n",
+		"Temp\xe9rature|Vitesse\n1.5|-2\n+3|4.\n",
+	} {
+		if got, err := load(textFile(t, text)); got != "f32 [2, 2]: 1.5 -2 3 4" {
+			t.Errorf("%q: got %q, %v", text, got, err)
+		}
+	}
+	wantLoad(t, textFile(t, "x\n1\nnan\n"), "f32 [2]: 1 nan")
+	wantLoad(t, textFile(t, "1,2,3"), "f32 [3]: 1 2 3")
+	wantLoad(t, textFile(t, "1,234;2,345"), "f32 [2]: 1.234 2.345")
+	wantLoad(t, at(put(t, "x.txt", []byte("0.1 2"))), "f64 [2]: 0.1 2")
+	long := strings.Repeat("1 ", 100000)
+	wantLoad(t, textFile(t, long+"2\r\n"), "f32 [100001]: "+long+"2")
+
+	titled := textFile(t, "Counts\n1,5\n2,5\n")
+	titled.Shape = graph.Shape{2, 2}
+	wantLoad(t, titled, "f32 [2, 2]: 1 5 2 5")
+}
+
+func TestTextThatIsRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                     "x.csv: has no rows",
+		"1,2\n3,\n":            "x.csv:2: the row has 1 columns",
+		"1,2\r\n\r\n3,4,5\r\n": "x.csv:3: the row has 3 columns",
+		"1,2,3\n4,,6\n":        "x.csv:2: column 2 is empty",
+		"1,,3\n4,5,6\n":        "x.csv:1: column 2 is empty",
+		"1,2x\n3,4\n":          `x.csv:1: column 2: "2x" is not a number`,
+		"NA,2,3\n4,5,6\n":      `x.csv:1: column 1: "NA"`,
+		"NA\n2\n":              `x.csv:1: column 1: "NA"`,
+		"1\n#N/A\n2\n":         `x.csv:2: column 1: "#N/A"`,
+		"1,2\nTotal,3\n":       `x.csv:2: column 1: "Total"`,
+		"1,2\n3;4\n":           "x.csv:2: column 1",
+		"name,n\nAda,1\n":      `x.csv:2: column 1: "Ada"`,
+		",a,b\n0,1,2\n":        "x.csv:1: the first column has no name",
+		"x\n1,5\n2,5\n":        "decimal commas",
+		"1,234\t5\n":           `x.csv:1: "1,234" is ambiguous`,
+		"5;6\n1.234;7\n":       `x.csv:2: "1.234" is ambiguous`,
+		"1.5;2\n3,5;4\n":       "x.csv:2: \"3,5\" has a comma",
+		"1.234,5;2\n3;4\n":     "thousands",
+		"1 1e39\n":             "x.csv:1: column 2: 1e39 is out of range for f32",
+		"1\x00\n\x00":          "UTF-16",
+	} {
+		_, err := load(textFile(t, text))
+		wantError(t, err, want)
+	}
+}
