@@ -1,0 +1,134 @@
+package machine
+
+import (
+	"cmp"
+	"fmt"
+	"math/bits"
+
+	"github.com/gplan-dev/gplan/driver"
+)
+
+// CUDA's names for faults.
+const (
+	illegalAddress     = "CUDA_ERROR_ILLEGAL_ADDRESS"
+	misalignedAddress  = "CUDA_ERROR_MISALIGNED_ADDRESS"
+	illegalInstruction = "CUDA_ERROR_ILLEGAL_INSTRUCTION"
+	invalidPC          = "CUDA_ERROR_INVALID_PC"
+	assertFailed       = "CUDA_ERROR_ASSERT"
+	launchFailed       = "CUDA_ERROR_LAUNCH_FAILED"
+)
+
+// fault says what a thread did at the running instruction. The caller panics with it, and the worker recovers.
+func (w *warp) fault(code string, lane int, format string, args ...any) *driver.Fault {
+	l, in := w.worker.launch, w.frame.function.code[w.pc].syntax
+	thread, block := coordinates(uint64(w.index*warpSize+lane), l.Block), w.block.index
+	return &driver.Fault{Code: code, Message: fmt.Sprintf("%s: thread (%d, %d, %d) of block (%d, %d, %d) %s, at %s",
+		cmp.Or(l.Label, l.kernel.syntax.Name), thread[0], thread[1], thread[2], block[0], block[1], block[2],
+		fmt.Sprintf(format, args...), cmp.Or(sourceOf(in), fmt.Sprintf("line %d of the PTX", in.Line)))}
+}
+
+// deadlock describes a warp all of whose threads wait for what will never come.
+func (w *warp) deadlock() *driver.Fault {
+	p := w.parked[0]
+	lane := bits.TrailingZeros32(p.mask)
+	w.enter(p.frame)
+	w.pc = p.pc
+	var reason string
+	switch {
+	case p.collective != nil:
+		members := uint32(w.exchange.members[lane])
+		reason = fmt.Sprintf("not all lanes of mask %#08x reach this %s", members, p.frame.function.code[p.pc].syntax.Name())
+	case p.barrier == clusterBarrier:
+		reason = "some threads of the cluster never arrive"
+	default:
+		b := &w.block.barriers[p.barrier]
+		expected := int(b.expected)
+		for i := 0; b.expected == 0 && i < len(w.block.warps); i++ {
+			expected += bits.OnesCount32(w.block.warps[i].live)
+		}
+		reason = fmt.Sprintf("%d of %d threads reach barrier %d", b.threads, expected, p.barrier)
+	}
+	return w.fault(launchFailed, lane, "waits at a barrier that cannot complete: %s", reason)
+}
+
+// describe says what an access does, as in "wrote 4 bytes".
+func (a *access) describe() string {
+	verb := "read"
+	if a.write {
+		verb = "wrote"
+	}
+	if a.size == 1 {
+		return verb + " 1 byte"
+	}
+	return fmt.Sprintf("%s %d bytes", verb, a.size)
+}
+
+// nearest finds the range or module variable that is closest to an address, if any is near enough to be meant.
+func (l *launch) nearest(address, size uint64) (nearest driver.Range, found bool) {
+	least := uint64(1 << 40)
+	consider := func(r driver.Range) {
+		start, end := uint64(r.Address), uint64(r.Address)+uint64(r.Size)
+		var distance uint64
+		switch {
+		case address < start:
+			distance = 4 * (start - address) // running off the end is the likelier mistake
+		case address+size > end:
+			distance = address + size - end
+		}
+		if distance < least {
+			nearest, found, least = r, true, distance
+		}
+	}
+	for _, r := range l.Ranges {
+		consider(r)
+	}
+	for _, r := range l.kernel.module.variables {
+		consider(driver.Range{Label: "the variable " + r.name, Address: driver.Pointer(r.start), Size: int64(len(r.data))})
+	}
+	return nearest, found && address >= uint64(LowestAddress)
+}
+
+// whereIs names a global address by what is nearest.
+func (l *launch) whereIs(address, size uint64) string {
+	if r, ok := l.nearest(address, size); ok {
+		return fmt.Sprintf("byte %d of %s", int64(address-uint64(r.Address)), r.Label)
+	}
+	return fmt.Sprintf("address %#x", address)
+}
+
+// refusedAccess explains a global access that no range or variable allows.
+func (w *warp) refusedAccess(a *access, lane int, address uint64) *driver.Fault {
+	l := w.worker.launch
+	what := a.describe() + " at " + l.whereIs(address, a.size)
+	r, near := l.nearest(address, a.size)
+	switch mapped := l.kernel.module.space.find(address, a.size); {
+	case mapped != nil && mapped.constant && a.write:
+		what += ", which is constant"
+	case near && !contains(r, address, a.size):
+		what += fmt.Sprintf(", which is out of bounds: it is outside the %d bytes there", r.Size)
+	case mapped == nil:
+		what += ", an illegal address outside every allocation"
+	case !near:
+		what += ", which is outside all that it declares"
+	case a.write && !r.Write:
+		what += ", but does not declare that it writes it"
+	default:
+		what += ", but does not declare that it reads it"
+	}
+	return w.fault(illegalAddress, lane, "%s", what)
+}
+
+func (w *warp) misaligned(a *access, lane int, s space, offset uint64) *driver.Fault {
+	var where string
+	switch s {
+	case globalSpace:
+		where = w.worker.whereIs(offset, a.size)
+	case sharedSpace:
+		where = fmt.Sprintf("byte %d of shared memory", int64(offset&lowBits(rankShift))-reservedShared)
+	case localSpace:
+		where = fmt.Sprintf("byte %d of its local memory", offset)
+	default:
+		where = fmt.Sprintf("byte %d of the kernel's parameters", offset)
+	}
+	return w.fault(misalignedAddress, lane, "%s at %s, a misaligned address: it must be a multiple of %d", a.describe(), where, a.align)
+}

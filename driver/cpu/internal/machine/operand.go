@@ -1,0 +1,124 @@
+package machine
+
+import "github.com/gplan-dev/gplan/internal/ptx"
+
+func (d *decoder) requireOperand(ok bool, want string) {
+	if !ok {
+		d.refuse("has an unsupported operand where %s should be", want)
+	}
+}
+
+func (d *decoder) constant(value uint64) ref {
+	r, ok := d.constantRefs[value]
+	if !ok {
+		k := d.kernel
+		r = ref{constantBank, uint32(len(k.constants))}
+		k.constants = append(k.constants, row{})
+		k.constants[r.index].fill(value)
+		d.constantRefs[value] = r
+	}
+	return r
+}
+
+func (d *decoder) register(o ptx.Operand, isPredicate bool) ref {
+	want := "a register"
+	if isPredicate {
+		want = "a predicate"
+	}
+	d.requireOperand(o.Kind == ptx.RegisterOperand && (o.Register.Type == "pred") == isPredicate && o.Name == "", want)
+	return d.registers[o.Register.Index].ref
+}
+
+func (d *decoder) source(o ptx.Operand, t dataType) ref {
+	switch o.Kind {
+	case ptx.IntegerOperand, ptx.Float32Operand, ptx.Float64Operand:
+		return d.constant(o.Bits(t.name))
+	case ptx.SpecialOperand:
+		return d.special(o.Name)
+	case ptx.FunctionOperand:
+		return d.constant(d.kernel.module.addresses[o.Function])
+	case ptx.VariableOperand:
+		base, offset := d.variable(o)
+		d.requireOperand(base.bank == constantBank, "a value")
+		return d.constant(offset)
+	}
+	d.requireOperand(!o.Negated, "a register")
+	return d.register(o, false)
+}
+
+func (d *decoder) result(o ptx.Operand) ref {
+	if o.Kind == ptx.SinkOperand {
+		return ref{index: sinkRow}
+	}
+	return d.register(o, false)
+}
+
+func (d *decoder) predicate(o ptx.Operand) predicate {
+	switch o.Kind {
+	case ptx.IntegerOperand:
+		return predicate{ref: d.constant(-bit(o.Value != 0))}
+	case ptx.SpecialOperand:
+		return predicate{ref: d.special(o.Name)}
+	}
+	return predicate{d.register(o, true), uint32(-bit(o.Negated))}
+}
+
+func (d *decoder) predicateResult(o ptx.Operand) ref {
+	if o.Kind == ptx.SinkOperand {
+		return ref{index: sinkRow}
+	}
+	return d.register(o, true)
+}
+
+// splitPair splits a|b. An absent b is a sink.
+func splitPair(o ptx.Operand) (a, b ptx.Operand) {
+	if o.Kind == ptx.PairOperand {
+		return o.Items[0], o.Items[1]
+	}
+	return o, ptx.Operand{Kind: ptx.SinkOperand}
+}
+
+func (d *decoder) immediate(o ptx.Operand) uint64 {
+	d.requireOperand(o.Kind == ptx.IntegerOperand, "a number")
+	return uint64(o.Value)
+}
+
+// elements decodes each of the count elements of a vector. A scalar may be in braces too.
+func (d *decoder) elements(o ptx.Operand, count int, decode func(ptx.Operand) ref) []ref {
+	items := []ptx.Operand{o}
+	if o.Kind == ptx.VectorOperand {
+		items = o.Items
+	}
+	var refs []ref
+	for _, item := range items {
+		r := decode(item)
+		if refs = append(refs, r); item.Register != nil && item.Register.Type == "b128" {
+			refs = append(refs, ref{index: r.index + 1})
+		}
+	}
+	d.requireOperand(len(refs) == count, "a vector")
+	return refs
+}
+
+func (d *decoder) sources(o ptx.Operand, count int, t dataType) []ref {
+	return d.elements(o, count, func(item ptx.Operand) ref { return d.source(item, t) })
+}
+
+// variable gives the address, within its space, of the variable that an operand names.
+// A kernel's parameters have their generic addresses, and a function's are local.
+func (d *decoder) variable(o ptx.Operand) (base ref, offset uint64) {
+	v := o.Variable
+	offset, placed := d.offsets[v]
+	offset += uint64(o.Value)
+	switch r := d.kernel.module.variables[v]; {
+	case r != nil:
+		return d.constant(0), r.start + offset
+	case !placed:
+		d.refuse("uses %s, which the module does not define", v.Name)
+	case d.kernelParams[v]:
+		return d.constant(0), paramWindow + offset
+	case v.Space == ptx.Shared:
+		return d.constant(0), offset
+	}
+	return ref{index: stackBaseRow}, offset
+}
