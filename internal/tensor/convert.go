@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/x448/float16"
+
 	"github.com/gplan-dev/gplan/graph"
 )
 
@@ -51,6 +53,10 @@ func convertCommon(dst []byte, to graph.Type, src []byte, from graph.Type) int {
 				return i
 			}
 			le.PutUint32(dst[4*i:], math.Float32bits(float32(x)))
+		}
+	case graph.F16:
+		for i := range count {
+			le.PutUint32(dst[4*i:], math.Float32bits(float16.Frombits(le.Uint16(src[2*i:])).Float32()))
 		}
 	case graph.BF16:
 		for i := range count {

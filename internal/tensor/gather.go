@@ -7,8 +7,8 @@ const maxGap = 4096
 // Strides and offsets count elements.
 type box struct {
 	*array
-	extent, fromStride, toStride []int64
-	dst, window                  []byte
+	extent, fromStride, windowStride, toStride []int64
+	dst, window                                []byte
 }
 
 // gather fills dst from row-major element first on. It cuts that range into
@@ -17,7 +17,7 @@ func (a *array) gather(dst []byte, first int64) error {
 	window := chunks.Get().(*[chunkSize]byte)
 	defer chunks.Put(window)
 	axes := len(a.shape)
-	b := box{a, make([]int64, axes), make([]int64, axes), make([]int64, axes), dst, window[:]}
+	b := box{a, make([]int64, axes), make([]int64, axes), make([]int64, axes), make([]int64, axes), dst, window[:]}
 	for axis := range axes {
 		b.fromStride[axis], b.toStride[axis] = a.shape[:axis].Length(), a.shape[axis+1:].Length()
 	}
@@ -44,17 +44,22 @@ func (a *array) gather(dst []byte, first int64) error {
 	return nil
 }
 
-// move halves the box until one read of it is both small and dense.
+// move halves the box until it fits the window. Its first axes are read in one
+// run, gaps and all, for as long as the gaps are small; the rest take a read an index.
 func (b *box) move(from, to int64) error {
-	size, span, gap, outer := b.typ.Size(), int64(1), int64(0), 0
+	size, span, run, dense, outer := b.typ.Size(), int64(1), int64(1), 0, 0
 	for axis, extent := range b.extent {
+		b.windowStride[axis] = span
+		if dense == axis && (extent == 1 || (b.fromStride[axis]-span)*size <= maxGap) {
+			b.windowStride[axis], dense = b.fromStride[axis], axis+1
+			run += (extent - 1) * b.fromStride[axis]
+		}
 		if extent > 1 {
-			gap, outer = max(gap, b.fromStride[axis]-span), axis
-			span += (extent - 1) * b.fromStride[axis]
+			span, outer = span+(extent-1)*b.windowStride[axis], axis
 		}
 	}
-	if span*size <= chunkSize && gap*size <= maxGap {
-		if err := readFull(b.data, b.window[:span*size], from*size); err != nil {
+	if span*size <= chunkSize {
+		if err := b.load(dense, run, from, 0); err != nil {
 			return err
 		}
 		b.scatter(0, outer, 0, to)
@@ -72,9 +77,22 @@ func (b *box) move(from, to int64) error {
 	return err
 }
 
+// load reads a run into the window for each index of the axes from axis on.
+func (b *box) load(axis int, run, from, to int64) error {
+	if size := b.typ.Size(); axis == len(b.extent) {
+		return readFull(b.data, b.window[to*size:(to+run)*size], from*size)
+	}
+	for i := range b.extent[axis] {
+		if err := b.load(axis+1, run, from+i*b.fromStride[axis], to+i*b.windowStride[axis]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // scatter copies from the window, along the axes up to last.
 func (b *box) scatter(axis, last int, from, to int64) {
-	size, fromStep, toStep := b.typ.Size(), b.fromStride[axis], b.toStride[axis]
+	size, fromStep, toStep := b.typ.Size(), b.windowStride[axis], b.toStride[axis]
 	for range b.extent[axis] {
 		switch {
 		case axis < last:

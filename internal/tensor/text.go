@@ -119,6 +119,9 @@ func lineSplitter() bufio.SplitFunc {
 
 func (tab *table) add(line textAt) error {
 	if strings.TrimFunc(line.text, isFiller) == "" {
+		if line.text == `""` && (tab.width == 1 || tab.rows == 0 && len(tab.preamble) > 0) {
+			return &lineError{line.line, badField(0, "", tab.typ, errNotNumber)}
+		}
 		return nil
 	}
 	if strings.IndexByte(line.text, 0) >= 0 {
@@ -138,6 +141,12 @@ func (tab *table) add(line textAt) error {
 		}
 	}
 	tab.fields = splitFields(tab.fields[:0], line.text, tab.separator)
+	if tab.width == 1 && len(tab.fields) == 1 && !isNumber(tab.fields[0]) {
+		// One column did not reveal the separator, so this may be a wider row.
+		if separator, found := separatorOf(line.text); found {
+			tab.fields = splitFields(tab.fields[:0], line.text, separator)
+		}
+	}
 	size := int(tab.typ.Size())
 	tab.elements = slices.Grow(tab.elements[:0], len(tab.fields)*size)[:len(tab.fields)*size]
 	for column, field := range tab.fields {
@@ -171,7 +180,7 @@ func badField(column int, field string, t graph.Type, reason error) error {
 
 // checkPreamble refuses to pass over, as a title or header, what may be a damaged first row.
 func (tab *table) checkPreamble() error {
-	for _, line := range tab.preamble {
+	for i, line := range tab.preamble {
 		fields := splitFields(nil, line.text, tab.separator)
 		if len(fields) == 0 {
 			continue
@@ -186,9 +195,14 @@ func (tab *table) checkPreamble() error {
 		}
 		full := len(fields) == tab.width
 		if full && fields[0] == "" {
-			return line.errorf("the first column has no name, so it may hold row labels: name it, or save without the index")
+			return line.errorf("column 1 is empty; write nan for a missing value, and save a table without its row labels")
 		}
-		if numbers+nearNumbers == len(fields) && (full || numbers > 0) || full && 2*numbers >= len(fields) && (tab.separator != ' ' || isNumber(fields[0]) || numbers > 1) {
+		allNear := numbers+nearNumbers == len(fields) && (full || numbers > 0)
+		// Between spaces, "Run 7" is a title.
+		halfNumbers := full && 2*numbers >= len(fields) && (tab.separator != ' ' || isNumber(fields[0]) || numbers > 1)
+		// A lone cell has no neighbours to vouch for it, so its place must: "about 7" just under a header.
+		wordyCell := full && tab.width == 1 && i > 0 && tab.preamble[i-1].line == tab.firstLine-2 && slices.ContainsFunc(strings.Fields(line.text), isNumber)
+		if allNear || halfNumbers || wordyCell {
 			return firstBadField(line, fields, "; if the line is a title or header, start it with #")
 		}
 	}

@@ -91,8 +91,8 @@ func isNearNumber(field string) bool {
 		return true
 	}
 	digits := strings.TrimLeft(field, "+-.($€£\u2212")
-	letters := strings.TrimLeft(digits, "0123456789.,' \u00a0\u202f")
-	return letters != digits && len(letters) <= 3 || field[0] == '#' && isSpreadsheetError(field[1:])
+	letters := strings.TrimLeftFunc(digits, func(r rune) bool { return unicode.In(r, unicode.Digit, unicode.Punct, unicode.Space) })
+	return strings.IndexFunc(digits, unicode.IsDigit) == 0 && len(letters) <= 3 || field[0] == '#' && isSpreadsheetError(field[1:])
 }
 
 // decimalMarks gathers the evidence of what points and commas mean within a file's numbers.
