@@ -1,0 +1,228 @@
+package cuda
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"unsafe"
+
+	"github.com/gplan-dev/gplan/driver"
+	"github.com/gplan-dev/gplan/driver/internal/ledger"
+	"github.com/gplan-dev/gplan/driver/internal/memory"
+	"github.com/gplan-dev/gplan/driver/internal/rules"
+)
+
+// deviceAddresses is the range that the process maps device arenas into. The
+// address is only a hint: where the driver gives another, arenas cannot return
+// to the addresses of an earlier process, as Arena.Address then shows.
+var deviceAddresses = sync.OnceValues(func() (*memory.Range, error) {
+	const hint, size = 0x2000_0000_0000, 1 << 40
+	var start driver.Pointer
+	err := cuMemAddressReserve.call(uintptr(unsafe.Pointer(&start)), size, driver.ArenaGranularity, hint, 0)
+	return &memory.Range{Start: start, End: start + size}, err
+})
+
+var errNotExportable = errors.New("this GPU's driver cannot share memory between processes")
+
+// arena is what the three kinds of arena share.
+type arena struct {
+	object
+	address driver.Pointer
+	size    int64
+}
+
+func (a *arena) Address() driver.Pointer { return a.address }
+
+func (a *arena) Bytes() []byte { return nil }
+
+func (d *device) Allocate(spec driver.ArenaSpec) (driver.Arena, error) {
+	if err := rules.Arena(spec); err != nil {
+		return nil, err
+	}
+	allocate := newPlainArena
+	if spec.Host {
+		allocate = newHostArena
+	} else if d.info.Exportable {
+		allocate = newMappedArena
+	}
+	var made driver.Arena
+	err := d.do(func(f *frame) error {
+		return relaxed(func() (err error) {
+			made, err = allocate(f, arena{object: object{device: d}, size: spec.Size}, spec)
+			return err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	d.objects.Add(ledger.Arena, made)
+	return made, nil
+}
+
+// mappedArena is device memory with a descriptor. Its handle is that of the allocation.
+type mappedArena struct {
+	arena
+	// imported is the descriptor that the memory came from, if any: CUDA exports only what it created.
+	imported *os.File
+}
+
+func newMappedArena(f *frame, base arena, spec driver.ArenaSpec) (_ driver.Arena, err error) {
+	a := &mappedArena{arena: base}
+	addresses, _ := deviceAddresses()
+	if a.address = addresses.Take(spec.At, spec.Size); a.address == 0 {
+		return nil, fmt.Errorf("%w: no room for %d bytes in the device's address space", driver.ErrOutOfMemory, spec.Size)
+	}
+	defer func() {
+		if err != nil {
+			a.free(f)
+			a.forget()
+		}
+	}()
+	var handle uintptr
+	if spec.File == nil {
+		properties := allocationProperties{kind: allocationPinned, handleTypes: handlePosixDescriptor, location: a.device.location()}
+		err = cuMemCreate.call(uintptr(unsafe.Pointer(&handle)), uintptr(a.size), uintptr(unsafe.Pointer(&properties)), 0)
+	} else if a.imported, err = memory.Duplicate(spec.File); err == nil {
+		err = cuMemImportFromShareableHandle.call(uintptr(unsafe.Pointer(&handle)), a.imported.Fd(), handlePosixDescriptor)
+	}
+	if err != nil {
+		return nil, err
+	}
+	a.handle = handle
+	if err := f.call(&cuMemMap, uintptr(a.address), uintptr(a.size), 0, a.handle, 0); err != nil {
+		return nil, err
+	}
+	var access []accessDescription
+	for _, peer := range a.device.group.devices {
+		if grant := (accessDescription{location: peer.location(), flags: accessReadWrite}); !slices.Contains(access, grant) {
+			access = append(access, grant)
+		}
+	}
+	return a, cuMemSetAccess.call(uintptr(a.address), uintptr(a.size), uintptr(unsafe.Pointer(&access[0])), uintptr(len(access)))
+}
+
+func (d *device) location() location { return location{kind: locationDevice, id: d.id} }
+
+func (a *mappedArena) Export() (file *os.File, err error) {
+	err = a.do(func(*frame) error {
+		if a.imported != nil {
+			file, err = memory.Duplicate(a.imported)
+			return err
+		}
+		// No child may start between the descriptor's making and its marking.
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+		var descriptor int32
+		if err := cuMemExportToShareableHandle.call(uintptr(unsafe.Pointer(&descriptor)), a.handle, handlePosixDescriptor, 0); err != nil {
+			return err
+		}
+		syscall.CloseOnExec(int(descriptor))
+		file = os.NewFile(uintptr(descriptor), "gplan-arena")
+		return nil
+	})
+	return file, err
+}
+
+func (a *mappedArena) Destroy() error {
+	if !a.device.objects.Remove(ledger.Arena, a) {
+		return nil
+	}
+	defer a.forget()
+	return a.device.release(a.free)
+}
+
+func (a *mappedArena) free(f *frame) error {
+	if a.handle == 0 {
+		return nil
+	}
+	return cmp.Or(f.call(&cuMemUnmap, uintptr(a.address), uintptr(a.size)), f.call(&cuMemRelease, a.handle))
+}
+
+// forget releases what the arena holds outside CUDA.
+func (a *mappedArena) forget() {
+	addresses, _ := deviceAddresses()
+	addresses.Release(a.address)
+	if a.imported != nil {
+		a.imported.Close()
+	}
+	a.handle = 0
+}
+
+// plainArena is device memory from cuMemAlloc. Its handle is the address to free.
+type plainArena struct{ arena }
+
+func newPlainArena(f *frame, a arena, spec driver.ArenaSpec) (_ driver.Arena, err error) {
+	if spec.File != nil {
+		return nil, errNotExportable
+	}
+	// Large allocations are aligned in practice, but not by promise.
+	a.handle, err = f.create(&cuMemAlloc, uintptr(a.size))
+	if err == nil && a.handle%driver.ArenaGranularity != 0 {
+		if err = f.call(&cuMemFree, a.handle); err == nil {
+			a.handle, err = f.create(&cuMemAlloc, uintptr(a.size+driver.ArenaGranularity))
+		}
+	}
+	a.address = driver.Pointer(a.handle + -a.handle%driver.ArenaGranularity)
+	return &plainArena{a}, err
+}
+
+func (a *plainArena) Export() (*os.File, error) { return nil, errNotExportable }
+
+func (a *plainArena) Destroy() error { return a.destroy(ledger.Arena, a, &cuMemFree) }
+
+// hostArena is a pinned shared-memory file. Its handle is its address on the host.
+type hostArena struct {
+	arena
+	mapping *memory.Mapping
+}
+
+func newHostArena(f *frame, base arena, spec driver.ArenaSpec) (driver.Arena, error) {
+	mapping, err := memory.Map(spec)
+	if err != nil {
+		return nil, err
+	}
+	a := &hostArena{base, mapping}
+	a.handle = uintptr(mapping.Address())
+	if err := f.call(&cuMemHostRegister, a.handle, uintptr(a.size), registerPortable|registerDeviceMap); err != nil {
+		mapping.Unmap()
+		return nil, err
+	}
+	address, err := f.create(&cuMemHostGetDevicePointer, a.handle, 0)
+	if err != nil {
+		f.call(&cuMemHostUnregister, a.handle)
+		mapping.Unmap()
+		return nil, err
+	}
+	a.address = driver.Pointer(address)
+	g := a.device.group
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	g.hostArenas = append(g.hostArenas, a)
+	return a, nil
+}
+
+func (a *hostArena) Bytes() []byte { return a.mapping.Bytes }
+
+func (a *hostArena) Export() (*os.File, error) { return a.mapping.Export() }
+
+func (a *hostArena) Destroy() error {
+	if a.handle == 0 {
+		return nil
+	}
+	g := a.device.group
+	g.mutex.Lock()
+	g.hostArenas = slices.DeleteFunc(g.hostArenas, func(other *hostArena) bool { return other == a })
+	g.mutex.Unlock()
+	return cmp.Or(a.destroy(ledger.Arena, a, &cuMemHostUnregister), a.mapping.Unmap())
+}
+
+// onHost reports whether an address is in one of the group's host arenas.
+func (g *group) onHost(address driver.Pointer) bool {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	return slices.ContainsFunc(g.hostArenas, func(a *hostArena) bool { return address-a.address < driver.Pointer(a.size) })
+}

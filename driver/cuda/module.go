@@ -1,0 +1,173 @@
+package cuda
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gplan-dev/gplan/driver"
+	"github.com/gplan-dev/gplan/driver/internal/ledger"
+	"github.com/gplan-dev/gplan/driver/internal/rules"
+	"github.com/gplan-dev/gplan/driver/internal/seal"
+)
+
+type module struct {
+	object
+	// functions gives each kernel one function, which knows what it has opted in to.
+	functions map[string]*function
+}
+
+func (d *device) Load(image []byte) (driver.Module, error) {
+	m := &module{object: object{device: d}, functions: map[string]*function{}}
+	terminated := append(slices.Clip(image), 0)
+	log := make([]byte, 16<<10)
+	var pinner runtime.Pinner
+	pinner.Pin(&log[0])
+	defer pinner.Unpin()
+	options := [...]uint32{jitErrorLog, jitErrorLogSize}
+	values := [...]uintptr{uintptr(unsafe.Pointer(&log[0])), uintptr(len(log))}
+	err := d.do(func(f *frame) error {
+		return relaxed(func() error {
+			err := cuModuleLoadDataEx.call(uintptr(unsafe.Pointer(&f.out)), uintptr(unsafe.Pointer(&terminated[0])),
+				uintptr(len(options)), uintptr(unsafe.Pointer(&options)), uintptr(unsafe.Pointer(&values)))
+			m.handle = f.out
+			return err
+		})
+	})
+	if err != nil {
+		if text := strings.TrimSpace(unix.ByteSliceToString(log)); text != "" {
+			err = fmt.Errorf("%w\n%s", err, text)
+		}
+		return nil, err
+	}
+	d.objects.Add(ledger.Module, m)
+	return m, nil
+}
+
+func (m *module) Function(entry string) (driver.Function, error) {
+	err := m.do(func(*frame) error {
+		if m.functions[entry] != nil {
+			return nil
+		}
+		var handle uintptr
+		name := append([]byte(entry), 0)
+		if err := cuModuleGetFunction.call(uintptr(unsafe.Pointer(&handle)), m.handle, uintptr(unsafe.Pointer(&name[0]))); err != nil {
+			return err
+		}
+		fn := &function{module: m, handle: handle, name: entry}
+		if err := fn.describe(); err != nil {
+			return err
+		}
+		m.functions[entry] = fn
+		return nil
+	})
+	if errors.Is(err, errNotFound) {
+		err = fmt.Errorf("the module has no kernel named %q", entry)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return m.functions[entry], nil
+}
+
+func (m *module) Variable(name string) (address driver.Pointer, size int64, err error) {
+	text := append([]byte(name), 0)
+	err = m.do(func(*frame) error {
+		return cuModuleGetGlobal.call(uintptr(unsafe.Pointer(&address)), uintptr(unsafe.Pointer(&size)), m.handle, uintptr(unsafe.Pointer(&text[0])))
+	})
+	if errors.Is(err, errNotFound) {
+		err = fmt.Errorf("the module has no variable named %q", name)
+	}
+	return address, size, err
+}
+
+func (m *module) Destroy() error { return m.destroy(ledger.Module, m, &cuModuleUnload) }
+
+type function struct {
+	seal.Seal
+	module       *module
+	handle       uintptr
+	name         string
+	parameters   []int
+	staticShared int
+
+	mutex sync.Mutex
+	// dynamicShared is the most that a launch may ask for without opting in to more.
+	dynamicShared uint32
+}
+
+func (fn *function) Name() string { return fn.name }
+
+func (fn *function) Parameters() []int { return slices.Clone(fn.parameters) }
+
+func (fn *function) describe() error {
+	var static, dynamic uint32
+	if err := cmp.Or(
+		cuFuncGetAttribute.call(uintptr(unsafe.Pointer(&static)), functionStaticShared, fn.handle),
+		cuFuncGetAttribute.call(uintptr(unsafe.Pointer(&dynamic)), functionMaxDynamicShared, fn.handle),
+	); err != nil {
+		return err
+	}
+	fn.staticShared, fn.dynamicShared = int(static), dynamic
+	var offset, size int
+	for {
+		err := cuFuncGetParamInfo.call(fn.handle, uintptr(len(fn.parameters)), uintptr(unsafe.Pointer(&offset)), uintptr(unsafe.Pointer(&size)))
+		if errors.Is(err, errInvalidValue) {
+			return nil // past the last parameter
+		} else if err != nil {
+			return err
+		}
+		fn.parameters = append(fn.parameters, size)
+	}
+}
+
+// launchable checks a launch, opts its function in to the shared memory that it asks for, and returns that function.
+func launchable(k *driver.Kernel) (*function, error) {
+	fn, ok := k.Function.(*function)
+	if !ok {
+		return nil, rules.ErrForeign
+	}
+	if fn.module.handle == 0 {
+		return nil, ledger.ErrDestroyed
+	}
+	if err := cmp.Or(rules.Kernel(k, fn.parameters), rules.SharedMemory(k, fn.module.device.maxShared-fn.staticShared)); err != nil {
+		return nil, err
+	}
+	fn.mutex.Lock()
+	defer fn.mutex.Unlock()
+	if k.SharedMemory <= fn.dynamicShared {
+		return fn, nil
+	}
+	return fn, fn.module.do(func(f *frame) error {
+		err := f.call(&cuFuncSetAttribute, fn.handle, functionMaxDynamicShared, uintptr(k.SharedMemory))
+		if err == nil {
+			fn.dynamicShared = k.SharedMemory
+		}
+		return err
+	})
+}
+
+// launchAttributes lists the attributes that differ from CUDA's defaults.
+func (f *frame) launchAttributes(a rules.Attributes) []launchAttribute {
+	list := f.attributes[:0]
+	add := func(id uint32, words [3]uint32) {
+		list = append(list, launchAttribute{id: id, value: attributeValue{words: words}})
+	}
+	if a.Cluster.Count() != 0 {
+		add(attributeCluster, a.Cluster)
+	}
+	if a.Cooperative {
+		add(attributeCooperative, [3]uint32{1})
+	}
+	if a.Priority != 0 {
+		add(attributePriority, [3]uint32{uint32(a.Priority)})
+	}
+	return list
+}

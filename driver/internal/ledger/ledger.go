@@ -1,0 +1,89 @@
+// Package ledger lists the objects that a device has made and not yet destroyed.
+package ledger
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/gplan-dev/gplan/driver"
+)
+
+// Kind is a kind of object. Each may use the kinds after it.
+type Kind uint8
+
+// The kinds that driver.Live counts.
+const (
+	Stream Kind = iota
+	ExecGraph
+	Graph
+	Event
+	Module
+	Arena
+	kinds
+)
+
+// ErrDestroyed is the result of using an object that no longer exists.
+var ErrDestroyed = errors.New("the object has been destroyed")
+
+// Object is anything that a device makes.
+type Object interface{ Destroy() error }
+
+// Ledger is a set of objects, safe for concurrent use. The zero Ledger is empty.
+type Ledger struct {
+	mutex   sync.Mutex
+	objects [kinds]map[Object]struct{}
+}
+
+// Add lists an object.
+func (l *Ledger) Add(kind Kind, object Object) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.objects[kind] == nil {
+		l.objects[kind] = map[Object]struct{}{}
+	}
+	l.objects[kind][object] = struct{}{}
+}
+
+// Remove strikes an object off, and reports whether it was listed.
+func (l *Ledger) Remove(kind Kind, object Object) bool {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	_, listed := l.objects[kind][object]
+	delete(l.objects[kind], object)
+	return listed
+}
+
+// List returns the objects of one kind, in no order.
+func (l *Ledger) List(kind Kind) []Object {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	list := make([]Object, 0, len(l.objects[kind]))
+	for object := range l.objects[kind] {
+		list = append(list, object)
+	}
+	return list
+}
+
+// Live counts the objects.
+func (l *Ledger) Live() driver.Live {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return driver.Live{
+		Arenas: len(l.objects[Arena]), Modules: len(l.objects[Module]),
+		Streams: len(l.objects[Stream]), Events: len(l.objects[Event]),
+		Graphs: len(l.objects[Graph]), ExecGraphs: len(l.objects[ExecGraph]),
+	}
+}
+
+// DestroyAll destroys what is left, each object before those that it may use.
+func (l *Ledger) DestroyAll() error {
+	var first error
+	for kind := range kinds {
+		for _, object := range l.List(kind) {
+			if err := object.Destroy(); first == nil {
+				first = err
+			}
+		}
+	}
+	return first
+}
