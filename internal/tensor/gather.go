@@ -1,7 +1,10 @@
 package tensor
 
-// maxGap is how many unwanted bytes cost less to read than one more system call.
-const maxGap = 4096
+const (
+	// maxGap is how many unwanted bytes cost less to read than one more system call.
+	maxGap    = 4096
+	cacheLine = 64
+)
 
 // box is a block of a column-major array on its way to row-major order.
 // Strides and offsets count elements.
@@ -49,7 +52,7 @@ func (a *array) gather(dst []byte, first int64) error {
 func (b *box) move(from, to int64) error {
 	size, span, run, dense, outer := b.typ.Size(), int64(1), int64(1), 0, 0
 	for axis, extent := range b.extent {
-		b.windowStride[axis] = span
+		b.windowStride[axis] = span + cacheLine/size // a power of two would crowd a few cache sets
 		if dense == axis && (extent == 1 || (b.fromStride[axis]-span)*size <= maxGap) {
 			b.windowStride[axis], dense = b.fromStride[axis], axis+1
 			run += (extent - 1) * b.fromStride[axis]
@@ -93,14 +96,19 @@ func (b *box) load(axis int, run, from, to int64) error {
 // scatter copies from the window, along the axes up to last.
 func (b *box) scatter(axis, last int, from, to int64) {
 	size, fromStep, toStep := b.typ.Size(), b.windowStride[axis], b.toStride[axis]
+	dst, window := b.dst, b.window
+	if axis == last && size == 4 {
+		for range b.extent[axis] {
+			*(*[4]byte)(dst[4*to:]) = [4]byte(window[4*from:])
+			from, to = from+fromStep, to+toStep
+		}
+		return
+	}
 	for range b.extent[axis] {
-		switch {
-		case axis < last:
+		if axis < last {
 			b.scatter(axis+1, last, from, to)
-		case size == 4:
-			le.PutUint32(b.dst[4*to:], le.Uint32(b.window[4*from:]))
-		default:
-			copy(b.dst[size*to:], b.window[size*from:][:size])
+		} else {
+			copy(dst[size*to:], window[size*from:][:size])
 		}
 		from, to = from+fromStep, to+toStep
 	}
