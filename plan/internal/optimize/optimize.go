@@ -2,7 +2,11 @@
 // it infers edges, fuses kernels, overlaps launches and shares transient memory.
 package optimize
 
-import "github.com/gplan-dev/gplan/graph"
+import (
+	"slices"
+
+	"github.com/gplan-dev/gplan/graph"
+)
 
 // Options say what to optimize for.
 type Options struct {
@@ -10,6 +14,9 @@ type Options struct {
 	Targets []graph.Target
 	// Passes turns on all but the edges: fusing, forwarding, sharing and overlapping.
 	Passes bool
+
+	// alwaysWide lets tests reach, with small buffers, the code that large launches get.
+	alwaysWide bool
 }
 
 // Result is an optimized graph, and is immutable.
@@ -23,6 +30,14 @@ type Result struct {
 	Warnings []Warning
 	// BytesSaved is how much less memory the transients take than they declare.
 	BytesSaved int64
+
+	// What a later Run may reuse.
+	input   *graph.Graph
+	opts    Options
+	lists   []*list
+	library *library
+	// forwarded are the transients that stay in registers.
+	forwarded map[graph.Address]bool
 }
 
 // Pool is the memory of all transient buffers with one Device and Host.
@@ -49,49 +64,99 @@ type Unfused struct {
 	Reason string
 }
 
-// Unfused explains each edge between two kernels that remains.
-func (r *Result) Unfused() []Unfused { return nil }
+// Unfused explains each edge between two kernels that remains. It is empty with the passes off.
+func (r *Result) Unfused() []Unfused {
+	again := newRun(r.input, r.opts, r)
+	again.explain = true
+	if r.opts.Passes {
+		again.fuse()
+	}
+	return again.unfused
+}
 
 // Run optimizes a graph, which it does not change. A previous result, which may
-// be nil, saves time and never changes the outcome.
+// be nil, saves time and never changes the outcome. A node that comes out as it
+// did then keeps its Op pointer.
 func Run(g *graph.Graph, opts Options, previous *Result) *Result {
-	out := *g
-	out.Nodes = withEdges(g.Nodes)
-	out.Setups = nil
-	for _, setup := range g.Setups {
-		setup.Nodes = withEdges(setup.Nodes)
-		out.Setups = append(out.Setups, setup)
+	opts.Targets = slices.Clone(opts.Targets)
+	if previous == nil {
+		previous = &Result{library: &library{}}
+	} else if patched := patch(g, opts, previous); patched != nil {
+		return patched
 	}
-	r := &Result{Graph: &out, Offsets: map[graph.Address]int64{}}
-	for _, b := range g.Buffers {
-		if !b.Transient {
-			continue
+	r := newRun(g, opts, previous)
+	if opts.Passes {
+		r.fuse()
+	}
+	r.share()
+	if opts.Passes {
+		r.overlap()
+	}
+	keepPointers(r.lists, previous.lists)
+	r.assemble(slices.Concat(g.Programs, r.library.used(r.lists)))
+	r.library.forgetOld()
+	return r.Result
+}
+
+// run is a Result that the passes are still working on.
+type run struct {
+	*Result
+	transients map[graph.Address]*graph.Buffer
+	alignments map[graph.Address]int64
+	// opaque says that some kernel may touch any buffer.
+	opaque bool
+	// chains are what each fused kernel was made from.
+	chains  map[*graph.Kernel]*chain
+	explain bool
+	unfused []Unfused
+}
+
+// newRun starts from the graph with its edges.
+func newRun(g *graph.Graph, opts Options, previous *Result) *run {
+	r := &run{
+		Result:     &Result{input: g, opts: opts, library: newLibrary(g, previous.library), forwarded: map[graph.Address]bool{}},
+		transients: map[graph.Address]*graph.Buffer{},
+		chains:     map[*graph.Kernel]*chain{},
+	}
+	for i, nodes := range topLists(g) {
+		r.lists = append(r.lists, newList(nodes, item(previous.lists, i), false))
+	}
+	for i := range g.Buffers {
+		if g.Buffers[i].Transient {
+			r.transients[g.Buffers[i].Address] = &g.Buffers[i]
 		}
-		i := 0
-		for i < len(r.Pools) && (r.Pools[i].Device != b.Device || r.Pools[i].Host != b.Host) {
-			i++
+	}
+	if len(r.transients) > 0 {
+		for l := range everyList(r.lists) {
+			r.opaque = r.opaque || slices.ContainsFunc(l.declared, func(n graph.Node) bool {
+				kernel, ok := n.Op.(*graph.Kernel)
+				return ok && kernel.Touches.Opaque
+			})
 		}
-		if i == len(r.Pools) {
-			r.Pools = append(r.Pools, Pool{Device: b.Device, Host: b.Host})
-		}
-		pool, align := &r.Pools[i], max(b.Alignment, 1)
-		r.Offsets[b.Address] = (pool.Size + align - 1) / align * align
-		pool.Size, pool.Alignment = r.Offsets[b.Address]+b.Bytes(), max(pool.Alignment, align)
 	}
 	return r
 }
 
-func withEdges(nodes []graph.Node) []graph.Node {
-	out := make([]graph.Node, len(nodes))
-	for i, needs := range graph.Edges(nodes) {
-		out[i] = nodes[i]
-		if bodies := out[i].Bodies(); bodies != nil {
-			for b := range bodies {
-				bodies[b] = withEdges(bodies[b])
-			}
-			out[i] = out[i].WithBodies(bodies)
-		}
-		out[i].Needs = needs
+// assemble makes the Graph from the lists.
+func (r *Result) assemble(programs []*graph.Program) {
+	g := *r.input
+	g.Programs, g.Nodes, g.Setups = programs, r.lists[0].nodes, slices.Clone(g.Setups)
+	for i := range g.Setups {
+		g.Setups[i].Nodes = r.lists[1+i].nodes
 	}
-	return out
+	if len(r.forwarded) > 0 {
+		g.Buffers = slices.DeleteFunc(slices.Clone(g.Buffers), func(b graph.Buffer) bool { return b.Transient && r.forwarded[b.Address] })
+	}
+	r.Graph = &g
+}
+
+// target is the zero Target for a device that is not yet known.
+func (o Options) target(device int) graph.Target { return item(o.Targets, device) }
+
+// item is the zero value past the end of a slice.
+func item[T any](items []T, i int) (item T) {
+	if i < len(items) {
+		item = items[i]
+	}
+	return item
 }

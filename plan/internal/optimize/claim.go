@@ -1,0 +1,168 @@
+package optimize
+
+import (
+	"slices"
+
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/plan/internal/optimize/rewrite"
+)
+
+// claim looks for proof that a chain is not fusible: two threads, in different
+// stages, that touch one byte which either writes.
+//
+// While each thread keeps to its own cell of every written buffer, there is none.
+// Otherwise some threads are traced, and what no trace shows is the author's word.
+type claim struct {
+	cells map[graph.Address]*cell
+	// buffers numbers the buffers, to give them addresses in traces.
+	buffers []graph.Address
+}
+
+// cell is the part of a buffer that the first thread touches. The others' follow at a stride.
+type cell struct {
+	number           uint64
+	from, to, stride int64
+	written, crossed bool
+}
+
+const (
+	// tracedStages is how many of the latest stages that conflict with a new one are traced.
+	tracedStages = 8
+	// bufferBits is the width of an offset in a traced address.
+	bufferBits = 44
+)
+
+// check returns the stage and the buffer on which a further stage breaks the claim, or no buffer.
+func (c *claim) check(stages []*stage, next *stage) (earlier int, buffer graph.Address) {
+	if c.cells == nil {
+		c.cells = map[graph.Address]*cell{}
+		c.add(stages[0])
+	}
+	if c.add(next) || next.op.Grid.Count() == 0 {
+		return 0, ""
+	}
+	for i, traced := len(stages)-1, 0; i >= 0 && traced < tracedStages; i-- {
+		if !graph.Conflict(&graph.Node{Op: stages[i].op}, &graph.Node{Op: next.op}) {
+			continue
+		}
+		traced++
+		for _, pair := range [][2]*stage{{stages[i], next}, {next, stages[i]}} {
+			if number := c.collision(pair[0], pair[1]); number > 0 {
+				return i, c.buffers[number-1]
+			}
+		}
+	}
+	return 0, ""
+}
+
+// add widens the cells by a stage's accesses, and reports whether it surely keeps to its own.
+func (c *claim) add(s *stage) bool {
+	safe := true
+	note := func(buffer graph.Address, offset, stride int64, access *rewrite.Access) {
+		own := c.cell(buffer)
+		if own.from == own.to {
+			own.from, own.to, own.stride = offset, offset, stride
+		}
+		own.from, own.to = min(own.from, offset), max(own.to, offset+access.Size)
+		own.written = own.written || access.Write
+		own.crossed = own.crossed || stride != own.stride || own.to-own.from > stride || threads(s.op) < 0
+		safe = safe && !(own.written && own.crossed)
+	}
+	for i := range s.code.Accesses {
+		access := &s.code.Accesses[i]
+		if buffer, offset, ok := s.locate(access); ok {
+			note(buffer, offset, access.Stride, access)
+			continue
+		}
+		for _, buffer := range s.mayReach(access) {
+			note(buffer, 0, 0, access)
+		}
+	}
+	return safe
+}
+
+func (c *claim) cell(buffer graph.Address) *cell {
+	if c.cells[buffer] == nil {
+		c.buffers = append(c.buffers, buffer)
+		c.cells[buffer] = &cell{number: uint64(len(c.buffers))}
+	}
+	return c.cells[buffer]
+}
+
+// samples are threads that are neighbours along each axis, across blocks, and far apart.
+func samples(op *graph.Kernel) []uint64 {
+	row, block := uint64(op.Block[0]), op.Block.Count()
+	all := block * op.Grid.Count()
+	threads := []uint64{0, 1, 2, 3, row, row + 1, row + 2, 2*row + 1, block - 1, block, block + 1,
+		block * uint64(op.Grid[0]), all / 3, all / 2, all/2 + 1, all - 1}
+	slices.Sort(threads)
+	return slices.DeleteFunc(slices.Compact(threads), func(thread uint64) bool { return thread >= all })
+}
+
+func (c *claim) launch(s *stage) rewrite.Launch {
+	values := slices.Clone(s.values)
+	for field, region := range s.regions {
+		if s.pointers.Has(field) {
+			values[field] = c.cell(region.Buffer).number<<bufferBits + uint64(region.Offset)
+		}
+	}
+	return rewrite.Launch{Grid: s.op.Grid, Block: s.op.Block, Values: values}
+}
+
+// collision returns the number of a buffer on which a sample thread of a meets another thread of b, or zero.
+func (c *claim) collision(a, b *stage) uint64 {
+	sampled := samples(a.op)
+	for _, s := range []*stage{a, b} {
+		for launch := c.launch(s); len(s.traces) < len(sampled); {
+			s.traces = append(s.traces, s.code.Trace(launch, sampled[len(s.traces)]))
+		}
+	}
+	for i, thread := range sampled {
+		for _, touch := range a.traces[i] {
+			number := touch.Address >> bufferBits
+			if number == 0 || number > uint64(len(c.buffers)) {
+				continue
+			}
+			for j, trace := range b.traces {
+				if j != i && collides(touch, trace) {
+					return number
+				}
+			}
+			if !collides(touch, b.traces[i]) && c.search(b, touch, thread) {
+				return number
+			}
+		}
+	}
+	return 0
+}
+
+// search reports whether a thread of a stage, other than one, collides with a touch.
+// It bisects, so it finds that thread where addresses rise with the threads.
+func (c *claim) search(s *stage, touch rewrite.Touch, except uint64) bool {
+	launch := c.launch(s)
+	rival := func(t rewrite.Touch) bool {
+		return t.Address>>bufferBits == touch.Address>>bufferBits && (t.Write || touch.Write)
+	}
+	if !slices.ContainsFunc(s.traces, func(trace []rewrite.Touch) bool { return slices.ContainsFunc(trace, rival) }) {
+		return false
+	}
+	for low, high := uint64(0), s.op.Block.Count()*s.op.Grid.Count(); low < high; {
+		thread := low + (high-low)/2
+		trace := s.code.Trace(launch, thread)
+		if thread != except && collides(touch, trace) {
+			return true
+		}
+		if first := slices.IndexFunc(trace, rival); first >= 0 && trace[first].Address < touch.Address {
+			low = thread + 1
+		} else {
+			high = thread
+		}
+	}
+	return false
+}
+
+func collides(a rewrite.Touch, trace []rewrite.Touch) bool {
+	return slices.ContainsFunc(trace, func(b rewrite.Touch) bool {
+		return (a.Write || b.Write) && a.Address < b.Address+b.Size && b.Address < a.Address+a.Size
+	})
+}

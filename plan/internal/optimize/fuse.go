@@ -1,0 +1,263 @@
+package optimize
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/plan/internal/optimize/rewrite"
+)
+
+// A chain is split before it passes any of these. Every device takes 4,096 bytes
+// of parameters, of which a chain adds 16; the others bound the driver's compile time.
+const (
+	maxParamBytes   = 4096 - 16
+	maxStages       = 128
+	maxInstructions = 4096
+)
+
+// chain is fusible kernels, each the only node that directly follows the one before.
+type chain struct {
+	// nodes are indices in the list, beside stages.
+	nodes                    []int32
+	stages                   []*stage
+	paramBytes, instructions int64
+	claim                    claim
+}
+
+// fuse replaces each chain by one node.
+func (r *run) fuse() {
+	var users map[graph.Address]int
+	for l := range everyList(r.lists) {
+		if chains := r.findChains(l); chains != nil && !r.explain {
+			if users == nil {
+				users = r.countUsers()
+			}
+			r.contract(l, chains, users)
+		}
+	}
+}
+
+// findChains returns the chain of each fusible node, or nil if none has two.
+func (r *run) findChains(l *list) []*chain {
+	var chains []*chain
+	var after []int32
+	fused := false
+	for i := range l.nodes {
+		node := &l.nodes[i]
+		op, ok := node.Op.(*graph.Kernel)
+		if !ok || !op.Fusible && !r.explain {
+			continue
+		}
+		if chains == nil {
+			chains, after = make([]*chain, len(l.nodes)), successors(l.nodes)
+		}
+		s, _ := r.fusible(node)
+		var candidates []int32
+		for _, edge := range node.Needs {
+			if s != nil && chains[edge.From] != nil && after[edge.From] == 1 && mismatch(&l.nodes[edge.From], node) == "" {
+				candidates = append(candidates, edge.From)
+			}
+		}
+		reason := "the second directly follows several kernels that could lead its chain"
+		if len(candidates) == 1 {
+			c := chains[candidates[0]]
+			if reason = r.refuse(l, c, node, s); reason == "" {
+				chains[i], fused = c, true
+			}
+		}
+		if r.explain {
+			r.explainNeeds(l, node, after, reason)
+		}
+		if s != nil {
+			chains[i] = cmp.Or(chains[i], &chain{})
+			chains[i].add(int32(i), s)
+		}
+	}
+	if !fused {
+		return nil
+	}
+	return chains
+}
+
+// fusible says why a kernel can be in no chain, or else returns it as a stage.
+func (r *run) fusible(node *graph.Node) (*stage, string) {
+	op := node.Op.(*graph.Kernel)
+	switch {
+	case !op.Fusible:
+		return nil, "is not marked fusible"
+	case node.Switchable || node.Disabled:
+		return nil, "sets enabled"
+	case op.Touches.Opaque:
+		return nil, "is opaque"
+	}
+	code, refusal := r.library.kernel(op, r.opts.target(node.Device))
+	if code == nil {
+		return nil, refusal
+	} else if code.Unfusible != "" {
+		return nil, code.Unfusible
+	}
+	return newStage(op, code), ""
+}
+
+// mismatch says how two launches differ.
+func mismatch(first, second *graph.Node) string {
+	a, b := first.Op.(*graph.Kernel), second.Op.(*graph.Kernel)
+	switch {
+	case first.Device != second.Device:
+		return "they run on different devices"
+	case a.Grid != b.Grid || a.Block != b.Block || a.SharedMemory != b.SharedMemory:
+		return "their grids, blocks or shared memory differ"
+	case a.Priority != b.Priority:
+		return "their priorities differ"
+	}
+	return ""
+}
+
+// refuse says why a stage cannot end a chain, and warns if that is because it is not fusible as claimed.
+func (r *run) refuse(l *list, c *chain, node *graph.Node, s *stage) string {
+	if len(c.stages) == maxStages || paramBytes(c.paramBytes, s) > maxParamBytes ||
+		c.instructions+int64(len(s.code.Function.Body)) > maxInstructions {
+		return "the chain is as long as one kernel may be"
+	}
+	earlier, buffer := c.claim.check(c.stages, s)
+	if buffer == "" {
+		return ""
+	}
+	reason := fmt.Sprintf("in %s and %s, one thread writes an element of %s that another thread touches",
+		l.nodes[c.nodes[earlier]].Address, node.Address, buffer)
+	r.Warnings = append(r.Warnings, Warning{node.Address, node.Pos, "not fused, though marked fusible: " + reason})
+	return reason
+}
+
+// explainNeeds records why a kernel did not join each that it follows. The last
+// reason holds where nothing is wrong with the pair itself.
+func (r *run) explainNeeds(l *list, second *graph.Node, after []int32, last string) {
+	for _, edge := range second.Needs {
+		first := &l.nodes[edge.From]
+		if _, ok := first.Op.(*graph.Kernel); !ok {
+			continue
+		}
+		reason := mismatch(first, second)
+		for _, node := range []*graph.Node{second, first} {
+			if s, refusal := r.fusible(node); s == nil {
+				reason = string(node.Address) + " " + refusal
+			}
+		}
+		if reason == "" && after[edge.From] > 1 {
+			reason = "other nodes directly follow " + string(first.Address) + " too"
+		}
+		if reason = cmp.Or(reason, last); reason != "" {
+			r.unfused = append(r.unfused, Unfused{first.Address, second.Address, second.Pos, reason})
+		}
+	}
+}
+
+func (c *chain) add(node int32, s *stage) {
+	c.nodes, c.stages = append(c.nodes, node), append(c.stages, s)
+	c.paramBytes = paramBytes(c.paramBytes, s)
+	c.instructions += int64(len(s.code.Function.Body))
+}
+
+func paramBytes(before int64, s *stage) int64 {
+	for _, param := range s.code.Function.Params {
+		before = alignUp(before, param.Align) + param.Size
+	}
+	return before
+}
+
+// contract puts each chain's node where its last kernel stood. Nothing else
+// follows the earlier ones, so every edge still points back.
+func (r *run) contract(l *list, chains []*chain, users map[graph.Address]int) {
+	l.places = make([]place, len(l.nodes))
+	var nodes []graph.Node
+	for i, c := range chains {
+		node, at := l.nodes[i], int32(len(nodes))
+		if c == nil || len(c.nodes) == 1 {
+			l.places[i].node = at
+			node.Needs = slices.Clone(node.Needs)
+		} else if c.nodes[len(c.nodes)-1] == int32(i) {
+			node = l.nodes[c.nodes[0]]
+			node.Needs, node.Cost = nil, 0
+			args := 0
+			for j, member := range c.nodes {
+				source := &l.nodes[member]
+				l.places[member] = place{at, int32(args)}
+				args += len(c.stages[j].op.Args)
+				node.Sources, node.Cost = append(node.Sources, source.Address), node.Cost+source.Cost
+				for _, edge := range source.Needs {
+					if chains[edge.From] != c {
+						node.Needs = append(node.Needs, edge)
+					}
+				}
+			}
+			node.Op = r.fusedKernel(c, r.route(c, users, l.inLoop))
+		} else {
+			continue
+		}
+		for j := range node.Needs {
+			node.Needs[j].From = l.places[node.Needs[j].From].node
+		}
+		slices.SortFunc(node.Needs, func(a, b graph.Edge) int { return cmp.Compare(a.From, b.From) })
+		nodes = append(nodes, node)
+	}
+	l.nodes = nodes
+}
+
+// fusedKernel is the launch of a chain, with its code generated unless the library has it.
+func (r *run) fusedKernel(c *chain, routing *routing) *graph.Kernel {
+	op := *c.stages[0].op
+	op.Args, op.Touches, op.Entry = nil, graph.Access{}, rewrite.ChainEntry
+	inRegisters := func(p graph.Pointer) bool { return r.forwarded[p.To.Buffer] }
+	union := func(all, more []graph.Region) []graph.Region {
+		for _, region := range more {
+			if !r.forwarded[region.Buffer] && !slices.Contains(all, region) {
+				all = append(all, region)
+			}
+		}
+		return all
+	}
+	var functions []string
+	for _, s := range c.stages {
+		for _, arg := range s.op.Args {
+			if slices.ContainsFunc(arg.Pointers, inRegisters) {
+				arg.Pointers = slices.DeleteFunc(slices.Clone(arg.Pointers), inRegisters)
+			}
+			op.Args = append(op.Args, arg)
+		}
+		op.Touches.Reads, op.Touches.Writes = union(op.Touches.Reads, s.op.Touches.Reads), union(op.Touches.Writes, s.op.Touches.Writes)
+		if !slices.Contains(functions, s.op.Function) {
+			functions = append(functions, s.op.Function)
+		}
+	}
+	op.Function = strings.Join(functions, "+")
+	count := max(threads(&op), 0)
+	for _, value := range []int64{0, routing.full, count} {
+		op.Args = append(op.Args, graph.Arg{Type: graph.U32, Bytes: binary.LittleEndian.AppendUint32(nil, uint32(value))})
+	}
+	if perBlock := int64(routing.Lanes * wideBlock); routing.Lanes > 1 {
+		op.Grid[0], op.Block[0] = uint32((count+perBlock-1)/perBlock), wideBlock
+	}
+	// The bound keeps ptxas from using more registers than the block can have.
+	if routing.MaxBlock = 256; op.Block.Count() > 256 {
+		routing.MaxBlock = 1024
+	}
+	op.Program = generate(r.library, &r.library.chains, chainKey(c, &routing.Chain), routing.PTX)
+	r.chains[&op] = c
+	return &op
+}
+
+// chainKey spells out all that the generated code depends on.
+func chainKey(c *chain, code *rewrite.Chain) string {
+	key := fmt.Append(nil, code.Lanes, code.MaxBlock, code.Slots)
+	for i, s := range c.stages {
+		key = append(append(append(key, s.op.Program[:]...), s.op.Entry...), 0)
+		for _, route := range code.Stages[i].Routes {
+			key = binary.AppendVarint(key, int64(route))
+		}
+	}
+	return string(key)
+}

@@ -1,0 +1,141 @@
+package optimize
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/ptx"
+	"github.com/gplan-dev/gplan/plan/internal/optimize/rewrite"
+)
+
+// library is the code that a run reads and generates. What the previous run
+// parsed or generated is taken from it, and what a run does not ask for is dropped.
+type library struct {
+	declared, generated map[graph.Digest]*graph.Program
+	modules             memo[graph.Digest, *ptx.Module]
+	kernels             memo[entry, *rewrite.Kernel]
+	chains              memo[string, *graph.Program]
+	overlaps            memo[overlapped, *graph.Program]
+}
+
+type entry struct {
+	module *ptx.Module
+	name   string
+}
+
+// overlapped is a kernel as prepared for programmatic edges; the zero one only waits.
+type overlapped struct {
+	kernel *rewrite.Kernel
+	how    rewrite.Overlap
+}
+
+type memo[K comparable, V any] struct{ old, now map[K]V }
+
+func (m *memo[K, V]) get(key K, compute func() V) V {
+	value, ok := m.now[key]
+	if ok {
+		return value
+	}
+	if value, ok = m.old[key]; !ok {
+		value = compute()
+	}
+	if m.now == nil {
+		m.now = map[K]V{}
+	}
+	m.now[key] = value
+	return value
+}
+
+func newLibrary(g *graph.Graph, previous *library) *library {
+	lib := &library{declared: map[graph.Digest]*graph.Program{}, generated: map[graph.Digest]*graph.Program{}}
+	for _, program := range g.Programs {
+		lib.declared[program.ID] = program
+	}
+	lib.modules.old, lib.kernels.old = previous.modules.now, previous.kernels.now
+	lib.chains.old, lib.overlaps.old = previous.chains.now, previous.overlaps.now
+	return lib
+}
+
+func (lib *library) forgetOld() {
+	lib.modules.old, lib.kernels.old, lib.chains.old, lib.overlaps.old = nil, nil, nil, nil
+}
+
+// kernel studies the code of a launch, or says why new code cannot be made from it for a target.
+func (lib *library) kernel(op *graph.Kernel, target graph.Target) (code *rewrite.Kernel, refusal string) {
+	module := lib.modules.get(op.Program, func() *ptx.Module {
+		program := lib.declared[op.Program]
+		if program == nil {
+			program = lib.generated[op.Program]
+		}
+		if program == nil {
+			return nil
+		}
+		module, _ := ptx.Parse(program.PTX) // code that cannot be read is left as it is
+		return module
+	})
+	if module != nil {
+		code = lib.kernels.get(entry{module, op.Entry}, func() *rewrite.Kernel {
+			if f := module.Function(op.Entry); f != nil && f.Entry && f.Defined {
+				return rewrite.Inspect(module, f)
+			}
+			return nil
+		})
+	}
+	switch {
+	case code == nil || !fits(op, code):
+		return nil, "has no PTX to rewrite"
+	case target.PTXVersion != 0 && 10*module.Version.Major+module.Version.Minor > target.PTXVersion:
+		return nil, fmt.Sprintf("is in PTX %d.%d, which is too new for the driver", module.Version.Major, module.Version.Minor)
+	case op.Cooperative:
+		return nil, "is cooperative"
+	case op.Cluster != graph.Dim3{}:
+		return nil, "runs in clusters"
+	case code.Unmovable != "":
+		return nil, code.Unmovable
+	}
+	return code, ""
+}
+
+// studied is the code of a launch if a finished run looked at it, and otherwise nil.
+func (lib *library) studied(op *graph.Kernel) *rewrite.Kernel {
+	return lib.kernels.now[entry{lib.modules.now[op.Program], op.Entry}]
+}
+
+func fits(op *graph.Kernel, code *rewrite.Kernel) bool {
+	for i, param := range code.Function.Params {
+		if int64(len(item(op.Args, i).Bytes)) != param.Size {
+			return false
+		}
+	}
+	return len(op.Args) == len(code.Function.Params)
+}
+
+// generate returns the ID of the program that a memo has for a key, or that text gives.
+func generate[K comparable](lib *library, programs *memo[K, *graph.Program], key K, text func() string) graph.Digest {
+	program := programs.get(key, func() *graph.Program {
+		code := text()
+		sum := sha256.Sum256([]byte(code))
+		id := graph.Digest(sum[:])
+		return &graph.Program{Address: graph.Address("program.generated").Key(id.String()), ID: id, PTX: code}
+	})
+	if lib.generated[program.ID] == nil {
+		lib.generated[program.ID] = program
+	}
+	return program.ID
+}
+
+// used lists the generated programs that the nodes launch.
+func (lib *library) used(lists []*list) (programs []*graph.Program) {
+	seen := map[graph.Digest]bool{}
+	for l := range everyList(lists) {
+		for i := 0; i < len(l.nodes) && len(programs) < len(lib.generated); i++ {
+			if op, ok := l.nodes[i].Op.(*graph.Kernel); ok && !seen[op.Program] {
+				if seen[op.Program] = true; lib.generated[op.Program] != nil {
+					programs = append(programs, lib.generated[op.Program])
+				}
+			}
+		}
+	}
+	return programs
+}

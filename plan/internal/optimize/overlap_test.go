@@ -1,0 +1,70 @@
+package optimize
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gplan-dev/gplan/graph"
+)
+
+func programmatic(r *Result) (count int) {
+	for node := range graph.Walk(r.Graph.Nodes) {
+		if slices.ContainsFunc(node.Needs, func(e graph.Edge) bool { return e.Programmatic }) {
+			count++
+		}
+	}
+	return count
+}
+
+func TestOverlapWaitsFirstAndDropsNC(t *testing.T) {
+	p := row(1024, false, alternating(minOverlapped)...)
+	r := Run(&p.Graph, hopper, nil)
+	if programmatic(r) != minOverlapped-1 || programmatic(Run(&p.Graph, passes, nil)) != 0 {
+		t.Fatalf("%d programmatic edges", programmatic(r))
+	}
+	for i := range r.Graph.Nodes {
+		code := codeOf(r, kernelAt(r, i))
+		wait := strings.Index(code, "griddepcontrol.wait")
+		if wait < 0 || wait > strings.Index(code, "ld.") || !strings.Contains(code, "launch_dependents") ||
+			strings.Contains(code, ".nc") != (i == 0) || strings.Count(code, ".entry") != 1 || strings.Contains(code, "gain") {
+			t.Errorf("kernel %d is\n%s", i, code)
+		}
+	}
+	large := Run(&row(2*releaseThreads, false, alternating(minOverlapped)...).Graph, hopper, nil)
+	if strings.Contains(codeOf(large, kernelAt(large, 1)), "launch_dependents") {
+		t.Error("a large grid releases the next kernel early")
+	}
+}
+
+func TestAnIdleKernelKeepsItsEdgesAndWaits(t *testing.T) {
+	g := &inPlace(minOverlapped, 1024, false).Graph
+	before := Run(g, hopper, nil)
+	for _, edit := range []func(*graph.Node, *graph.Kernel){
+		func(n *graph.Node, _ *graph.Kernel) { n.Disabled, n.Switchable = true, true },
+		func(_ *graph.Node, op *graph.Kernel) { op.Grid[0] = 0 },
+	} {
+		r := Run(edited(g, 3, edit), hopper, before)
+		if !equalBy(r.Graph.Nodes, before.Graph.Nodes, func(a, b *graph.Node) bool { return slices.Equal(a.Needs, b.Needs) }) {
+			t.Error("the edges changed")
+		}
+		if code := codeOf(r, kernelAt(r, 3)); r.Graph.Nodes[3].Idle() || strings.Contains(code, "st.") || !strings.Contains(code, "griddepcontrol.wait") {
+			t.Errorf("the idle kernel is\n%s", code)
+		}
+	}
+}
+
+func TestOverlapLeavesSomeKernelsAlone(t *testing.T) {
+	g := &inPlace(2*minOverlapped+1, 1024, false).Graph
+	for name, edit := range map[string]func(*graph.Node, *graph.Kernel){
+		"cooperative":  func(_ *graph.Node, op *graph.Kernel) { op.Cooperative = true },
+		"cluster":      func(_ *graph.Node, op *graph.Kernel) { op.Cluster = graph.Dim3{2, 1, 1} },
+		"other device": func(n *graph.Node, _ *graph.Kernel) { n.Device = 1 },
+		"symbol":       func(_ *graph.Node, op *graph.Kernel) { op.Entry = "gained" },
+	} {
+		changed := edited(g, minOverlapped, edit)
+		if r := Run(changed, hopper, nil); programmatic(r) != 2*(minOverlapped-1) || kernelAt(r, minOverlapped) != changed.Nodes[minOverlapped].Op {
+			t.Errorf("%s: %d programmatic edges", name, programmatic(r))
+		}
+	}
+}

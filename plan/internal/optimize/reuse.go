@@ -1,0 +1,181 @@
+package optimize
+
+import (
+	"slices"
+
+	"github.com/gplan-dev/gplan/graph"
+)
+
+// patch gives Run's result without running a pass, where an edit changes only
+// what none of them looks at, such as a scalar or a line number. Otherwise it returns nil.
+func patch(g *graph.Graph, opts Options, previous *Result) *Result {
+	old := previous.input
+	if opts.Passes != previous.opts.Passes || opts.alwaysWide != previous.opts.alwaysWide || !slices.Equal(opts.Targets, previous.opts.Targets) ||
+		len(g.Setups) != len(old.Setups) || !equalBy(old.Buffers, g.Buffers, sameLayout) ||
+		!slices.EqualFunc(old.Programs, g.Programs, func(a, b *graph.Program) bool { return a.ID == b.ID }) {
+		return nil
+	}
+	r := *previous
+	r.input, r.lists = g, nil
+	for i, nodes := range topLists(g) {
+		l := r.patchList(previous.lists[i], nodes)
+		if l == nil {
+			return nil
+		}
+		r.lists = append(r.lists, l)
+	}
+	r.assemble(slices.Concat(g.Programs, previous.Graph.Programs[len(old.Programs):]))
+	return &r
+}
+
+func (r *Result) patchList(old *list, declared []graph.Node) *list {
+	if identical(old.declared, declared) {
+		return old
+	} else if len(old.declared) != len(declared) {
+		return nil
+	}
+	l := *old
+	l.declared, l.nodes, l.bodies = declared, slices.Clone(old.nodes), slices.Clone(old.bodies)
+	nested := l.bodies
+	for i := range declared {
+		was, now, at := &old.declared[i], &declared[i], l.place(i)
+		if !samePlace(was, now) || was.Cost != now.Cost || was.Device != now.Device ||
+			was.Disabled != now.Disabled || was.Switchable != now.Switchable || was.Pos != now.Pos && len(r.Warnings) > 0 {
+			return nil
+		}
+		node := &l.nodes[at.node]
+		if was.Pos != now.Pos && node.Address == now.Address {
+			node.Pos = now.Pos
+		}
+		var b *body
+		if len(nested) > 0 && nested[0].node == i {
+			b, nested = &nested[0], nested[1:]
+		}
+		if was.Op == now.Op {
+			continue
+		} else if !r.sameToPasses(was, now, l.inLoop) {
+			return nil
+		}
+		switch {
+		case b != nil:
+			b.lists = slices.Clone(b.lists)
+			for j, nodes := range now.Bodies() {
+				if b.lists[j] = r.patchList(b.lists[j], nodes); b.lists[j] == nil {
+					return nil
+				}
+			}
+			l.attach(*b)
+		case node.Op == was.Op:
+			node.Op = now.Op
+		case now.Idle() && !node.Idle():
+			// It stands in for a kernel that runs nothing, and takes no arguments.
+		default:
+			node.Op = withArgs(node.Op.(*graph.Kernel), int(at.arg), now.Op.(*graph.Kernel).Args)
+		}
+	}
+	return &l
+}
+
+// withArgs replaces the values, but not the pointers, of some of a kernel's arguments.
+func withArgs(op *graph.Kernel, first int, args []graph.Arg) *graph.Kernel {
+	same := true
+	edited := *op
+	edited.Args = slices.Clone(op.Args)
+	for i, arg := range args {
+		arg.Pointers = op.Args[first+i].Pointers
+		edited.Args[first+i], same = arg, same && sameArg(&arg, &op.Args[first+i])
+	}
+	if same {
+		return op
+	}
+	return &edited
+}
+
+// sameToPasses reports whether every pass would decide alike for two ops, their bodies aside.
+func (r *Result) sameToPasses(was, now *graph.Node, inLoop bool) bool {
+	if !sameRole(was.Op, now.Op) || !sameAccess(was.Op.Access(), now.Op.Access()) || len(was.Bodies()) != len(now.Bodies()) {
+		return false
+	}
+	a, ok := was.Op.(*graph.Kernel)
+	if !ok || !r.opts.Passes {
+		return overwritten(was.Op) == overwritten(now.Op)
+	}
+	b := now.Op.(*graph.Kernel)
+	if !sameLaunch(a, b) || !equalBy(a.Args, b.Args, sameKindOfArg) {
+		return false
+	}
+	if code := r.library.studied(a); code != nil && (a.Fusible || inLoop) && fits(a, code) {
+		before, after := newStage(a, code), newStage(b, code)
+		for field := range code.Fields {
+			if code.Steering.Has(field) && before.values[field] != after.values[field] {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// keepPointers gives every list's nodes their bodies, and replaces each op that a
+// pass made by the one that the previous run made for the node, if they are equal.
+func keepPointers(lists, previous []*list) {
+	for i, l := range lists {
+		old := item(previous, i)
+		if old == nil {
+			old = &list{}
+		}
+		counterpart := pairer(old.nodes)
+		var oldBodies map[int32]body
+		for _, b := range l.bodies {
+			if oldBodies == nil {
+				oldBodies = map[int32]body{}
+				for _, b := range old.bodies {
+					oldBodies[old.place(b.node).node] = b
+				}
+			}
+			node := &l.nodes[l.place(b.node).node]
+			at := counterpart(node.Address)
+			was, paired := oldBodies[at]
+			keepPointers(b.lists, was.lists)
+			l.attach(b)
+			if paired && old.declared[was.node].Op == l.declared[b.node].Op &&
+				slices.EqualFunc(was.lists, b.lists, func(a, b *list) bool { return equalBy(a.nodes, b.nodes, sameResult) }) {
+				node.Op = old.nodes[at].Op
+			}
+		}
+		for i := range l.declared {
+			node := &l.nodes[l.place(i).node]
+			if op, ok := node.Op.(*graph.Kernel); ok && node.Op != l.declared[i].Op && node.Address == l.declared[i].Address {
+				if at := counterpart(node.Address); at >= 0 {
+					if was, ok := old.nodes[at].Op.(*graph.Kernel); ok && sameKernel(was, op) {
+						node.Op = was
+					}
+				}
+			}
+		}
+	}
+}
+
+// pairer returns a function that finds a node by address, or gives -1. It needs
+// no index for as long as it is asked for the nodes in about their order.
+func pairer(nodes []graph.Node) func(graph.Address) int32 {
+	var index map[graph.Address]int32
+	next := 0
+	return func(address graph.Address) int32 {
+		if next < len(nodes) && nodes[next].Address == address {
+			next++
+			return int32(next - 1)
+		}
+		if index == nil {
+			index = make(map[graph.Address]int32, len(nodes))
+			for i := range nodes {
+				index[nodes[i].Address] = int32(i)
+			}
+		}
+		at, found := index[address]
+		if !found {
+			return -1
+		}
+		next = int(at) + 1
+		return at
+	}
+}
