@@ -30,7 +30,7 @@ func inspectBinary(image []byte) (*Program, error) {
 		}
 		for _, member := range members {
 			if text, _, _ := strings.Cut(string(member), "\x00"); strings.Contains(text, ".version") {
-				if parsed, err := inspect(text); err == nil {
+				if parsed, err := inspect(text, nil); err == nil {
 					parsed.Binary, parsed.Code = image, program.Code
 					return parsed, nil
 				}

@@ -17,7 +17,7 @@ func build(req Request, files *fileSet) (*Program, error) {
 	case CUDA:
 		return buildCUDA(req, text, files)
 	case PTX:
-		program, err := inspect(text)
+		program, err := inspect(text, nil)
 		if mistake, ok := errors.AsType[*ptx.Error](err); ok {
 			return nil, Errors{{File: req.Path, Line: req.lineInFile(mistake.Line), Message: mistake.Message}}
 		}
@@ -49,15 +49,21 @@ func (req Request) lineInFile(line int) int {
 	return line
 }
 
-// inspect reads PTX. Options are those that shape machine code but not the PTX.
-func inspect(text string, options ...string) (*Program, error) {
+// inspect reads PTX, with the job that made it if there was one.
+func inspect(text string, from *job) (*Program, error) {
 	module, err := ptx.Parse(text)
 	if err != nil {
 		return nil, err
 	}
-	program := &Program{PTX: text, Code: digestOf(append([]string{withoutPlaces(module)}, options...)...)}
+	code := []string{withoutPlaces(module)}
+	if from != nil {
+		code = append(code, from.options...) // some shape the cubin and not the PTX
+	}
+	program := &Program{PTX: text, Code: digestOf(code...)}
+	used := usedVariables(module)
 	for _, v := range module.Variables {
-		if (v.Space == ptx.Global || v.Space == ptx.Const) && v.Linkage != ptx.Extern && !v.IsLiteral() {
+		// NVRTC also emits a variable for each of the host's constants, once it has folded them.
+		if (v.Space == ptx.Global || v.Space == ptx.Const) && v.Linkage != ptx.Extern && !v.IsLiteral() && (from == nil || used[v] || from.declares(v.Name)) {
 			program.Variables = append(program.Variables, variableOf(v))
 		}
 	}
@@ -68,6 +74,18 @@ func inspect(text string, options ...string) (*Program, error) {
 		}
 	}
 	return program, nil
+}
+
+func usedVariables(module *ptx.Module) map[*ptx.Variable]bool {
+	used := map[*ptx.Variable]bool{}
+	for _, f := range module.Functions {
+		for _, in := range f.Body {
+			for _, operand := range in.Operands {
+				used[operand.Variable] = true
+			}
+		}
+	}
+	return used
 }
 
 // withoutPlaces prints a module less what says where its source lay.

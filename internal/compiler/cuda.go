@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -47,7 +48,7 @@ func buildCUDA(req Request, text string, files *fileSet) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	program, err := inspect(obj.PTX, j.options...)
+	program, err := inspect(obj.PTX, j)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the PTX that %s compiles to: %w", filepath.Base(req.Path), err)
 	}
@@ -79,7 +80,7 @@ func compileCUDA(req Request, text string, files *fileSet) (*job, object, error)
 		newer.Target.Arch = fallbackArch
 		retries = append(retries, newer)
 	}
-	if len(j.unit.Missing) > 0 && len(req.Kernels) > 0 {
+	if (len(j.unit.Missing) > 0 || strings.Contains(err.Error(), headerNotFound)) && len(req.Kernels) > 0 {
 		req.onlyWanted = true
 		retries = append(retries, req)
 	}
@@ -135,6 +136,12 @@ func prepare(req Request, text string, files *fileSet) (*job, error) {
 	return j, nil
 }
 
+// declares reports whether the source has a device variable with this name in the code.
+func (j *job) declares(symbol string) bool {
+	name := withoutArguments(sourceName(symbol))
+	return slices.Contains(j.unit.Variables, name[strings.LastIndex(name, ":")+1:])
+}
+
 // expression spells a wanted name for C++, with any namespaces that it leaves out.
 func (j *job) expression(name string) string {
 	name = strings.Join(strings.Fields(name), " ")
@@ -178,11 +185,28 @@ func (j *job) compile(install nvrtc.Install, cache diskCache) (object, error) {
 	} else if err != nil {
 		return object{}, fmt.Errorf("NVRTC failed: %w", err)
 	}
+	if dir, err := os.Getwd(); err == nil && j.req.LineInfo {
+		obj.PTX = withRelativeFiles(obj.PTX, dir)
+	}
 	if target.PTXVersion != 0 {
 		obj.PTX = withVersionAtMost(obj.PTX, target.PTXVersion)
 	}
 	cache.put(key, obj)
 	return obj, nil
+}
+
+// withRelativeFiles undoes NVRTC's taking the names of files to be in its working directory.
+func withRelativeFiles(text, dir string) string {
+	dir, _ = filepath.EvalSymlinks(dir)
+	prefix := `"` + strings.TrimSuffix(dir, "/") + "/"
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(strings.TrimSpace(line), ".file") {
+			line = strings.Replace(strings.Replace(line, prefix, `"`, 1), `"./`, `"`, 1)
+		}
+		out.WriteString(line)
+	}
+	return out.String()
 }
 
 // run sets aside the names that do not instantiate, which are mistakes of the

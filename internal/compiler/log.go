@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	maxErrors = 20
+	maxErrors      = 20
+	headerNotFound = "open source file"
 	// nameFile is where NVRTC reports mistakes in name expressions.
 	nameFile = "__nv_name_map"
 )
@@ -80,8 +81,12 @@ func (j *job) explain(log string, install nvrtc.Install) Errors {
 		if own != 0 {
 			mistake.Message += fmt.Sprintf(" (at %s:%d)", e.file, e.line)
 		}
-		if strings.Contains(e.message, "open source file") && len(install.Includes) == 0 {
-			mistake.Message += ". The CUDA headers were not found. " + nvrtc.HowToInstall
+		if strings.Contains(e.message, headerNotFound) { // only CUDA's own headers are left for NVRTC to find
+			if len(install.Includes) == 0 {
+				mistake.Message += ". The CUDA headers were not found. " + nvrtc.HowToInstall
+			} else {
+				mistake.Message += ". The CUDA headers in " + install.Includes[0] + " lack it; a whole CUDA toolkit has it"
+			}
 		}
 		if len(list) < maxErrors && !slices.Contains(list, mistake) {
 			list = append(list, mistake)

@@ -61,8 +61,9 @@ func splitOption(option string) (name, value string) {
 
 // nvrtcOptions are all the options but the architecture.
 func (j *job) nvrtcOptions(install nvrtc.Install) []string {
-	// The seed fixes the names that are made up for anonymous namespaces.
-	options := []string{"--device-int128", "--frandom-seed=0", "--no-source-include"}
+	// What is left without an execution space is constexpr, virtual or a lambda. The
+	// seed fixes the names that are made up for anonymous namespaces.
+	options := []string{"--device-as-default-execution-space", "--device-int128", "--frandom-seed=0"}
 	if j.req.LineInfo {
 		options = append(options, "--generate-line-info")
 	}

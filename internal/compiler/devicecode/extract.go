@@ -4,6 +4,7 @@
 package devicecode
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -36,6 +37,8 @@ type Unit struct {
 	// Tokens is the user's code that was kept, without comments or layout.
 	Tokens  string
 	Kernels []Kernel
+	// Variables are the bare names of the __device__ and __constant__ variables.
+	Variables []string
 	// Missing are the includes that were not found, other than the system's.
 	Missing []Include
 }
@@ -81,19 +84,25 @@ func Extract(source Source) (*Unit, error) {
 	}
 
 	unit := &Unit{Paths: map[string]string{}, Kernels: s.kernels(), Missing: p.missing}
+	for _, d := range s.all {
+		if d.isDeviceVariable() {
+			unit.Variables = append(unit.Variables, d.names...)
+		}
+	}
 	out := renderer{mentioned: map[string]bool{}}
 	for _, f := range p.files {
 		unit.Headers = append(unit.Headers, nvrtc.File{Name: f.name, Text: out.render(f)})
 		unit.Paths[f.name] = f.path
 	}
 	unit.Tokens = out.tokens.String()
-	unit.Main = unit.Headers[0]
 
 	preamble := prelude(s, out.mentioned, len(p.missing) > 0)
 	for _, path := range source.PreIncludes {
 		preamble += `#include "` + p.byPath[path].name + "\"\n"
 	}
-	unit.Main.Text = `#include "` + preludeName + "\"\n#line 1\n" + unit.Main.Text
+	// The file's own name would get into the symbols of anonymous namespaces.
+	main := unit.Headers[0]
+	unit.Main = nvrtc.File{Name: "gplan.cu", Text: fmt.Sprintf("#include %q\n#line 1 \"%s\"\n%s", preludeName, main.Name, main.Text)}
 	unit.Headers = slices.Replace(unit.Headers, 0, 1, nvrtc.File{Name: preludeName, Text: preamble})
 	return unit, nil
 }

@@ -122,6 +122,9 @@ func (p *preprocessor) add(path, text string) *file {
 	if err != nil {
 		name = path
 	}
+	if len(p.files) > 0 {
+		name = "./" + name // so that it hides no header of that name from CUDA's own
+	}
 	name = strings.NewReplacer(`"`, "'", `\`, "/", "\n", " ").Replace(name)
 	f := &file{path: path, name: name, text: text, lexemes: lex(text), rewrites: map[int32]string{}}
 	if len(f.lexemes) > maxTokens {
@@ -196,6 +199,10 @@ func (p *preprocessor) directive(f *file, start, end int) {
 		p.open = append(p.open, conditional{settled: !outer.live, doubtful: outer.doubtful, nesting: p.nesting})
 		if name != "if" && len(rest) > 0 {
 			defined := p.isDefined(rest[0].text)
+			// An include guard is the user's own, however it is spelled.
+			if end+2 < len(f.lexemes) && f.token(end+1).text == "define" && f.token(end+2).text == rest[0].text && f.lineEnd(end) == end+3 {
+				defined.known = true
+			}
 			p.branch(value{truth((defined.n != 0) == (name == "ifdef")).n, defined.known})
 		} else {
 			p.branch(p.evaluate(rest))

@@ -78,6 +78,9 @@ func selectDeviceCode(tokens []token, roots []string, onlyRoots bool) (*selectio
 			s.keep(d)
 		}
 	}
+	for i, t := range tokens {
+		s.dropped[i] = s.dropped[i] || t.text == "register" // which C++17 took away
+	}
 	return s, s.err
 }
 
@@ -114,8 +117,8 @@ func (s *selection) suitsDevice(d *declaration) bool {
 // markHostParts marks the members of a class that only the host can have.
 // Data members and virtual functions stay, for the layout depends on them.
 func (s *selection) markHostParts(d *declaration, depth int) {
-	if d.isFunction() && !d.has("__device__", "__global__") && !d.isDefaulted(s.parser) {
-		s.annotate(d)
+	if depth == 0 && !d.isFunction() && d.has("const") && d.body == 0 && !d.isDeviceVariable() && !d.has("constexpr", "typedef", "using", "template", "__shared__") {
+		s.makeConstant(d)
 	}
 	if d.body == 0 || d.isFunction() || d.broken {
 		return
@@ -142,13 +145,12 @@ func (d *declaration) isDefaulted(p *parser) bool {
 	return p.text(d.end-2) == "default" || p.text(d.end-2) == "delete"
 }
 
-// annotate makes a device function of one that stays for being constexpr or virtual.
-func (s *selection) annotate(d *declaration) {
-	for i := d.start; i < d.params; i++ {
-		if t := &s.tokens[i]; t.text == "constexpr" || t.text == "consteval" || t.text == "virtual" {
-			t.text, t.edited = t.text+" __device__", true
-			return
-		}
+// makeConstant lets one of the host's constants, such as a float, take part in the value of another.
+func (s *selection) makeConstant(d *declaration) {
+	tokens := s.tokens[d.start:d.end]
+	at := func(text string) int { return slices.IndexFunc(tokens, func(t token) bool { return t.text == text }) }
+	if i := at("const"); i < at("=") && at("::") < 0 {
+		tokens[i].text, tokens[i].edited = "constexpr", true
 	}
 }
 
@@ -170,7 +172,7 @@ func (s *selection) findUnsupported(candidates []*declaration) {
 		switch word := s.text(first); {
 		case (word == "texture" || word == "surface") && s.text(first+1) == "<":
 			s.unsupported[d] = word + "s"
-		case d.isFunction() && !d.broken && !d.has("__host__") && slices.ContainsFunc(s.tokens[d.start:d.end], func(t token) bool { return t.text == "<<<" }):
+		case d.isFunction() && !d.broken && !d.has("__host__") && slices.ContainsFunc(s.tokens[d.start:d.end], needsDeviceRuntime):
 			s.unsupported[d] = "device-side launches"
 		default:
 			continue
@@ -194,6 +196,14 @@ func (s *selection) findUnsupported(candidates []*declaration) {
 			delete(users, name)
 		}
 	}
+}
+
+func needsDeviceRuntime(t token) bool {
+	switch t.text {
+	case "<<<", "cudaMalloc", "cudaFree", "cudaDeviceSynchronize", "cudaGraphLaunch":
+		return true
+	}
+	return false
 }
 
 func (s *selection) reach(name string) {

@@ -61,12 +61,13 @@ func isSystemMacro(name string) bool {
 	return isExecutionSpace(name) || standsIn(macroSection, name)
 }
 
-// mayBeSystemMacro reports whether NVRTC or a CUDA header may define a name. The
-// guards of people's own headers start with underscores too, and end with an H.
+// mayBeSystemMacro reports whether NVRTC or a CUDA header may define a name.
 func mayBeSystemMacro(name string) bool {
-	guard := strings.HasSuffix(strings.TrimRight(name, "_"), "H") && !strings.HasPrefix(name, "__CUDA_")
-	return !guard && slices.ContainsFunc([]string{"__CU", "__NV", "__cpp", "__has", "__STD", "__LP64", "__SIZEOF", "__x86", "__aarch", "__DEVICE", "_CG", "_CCCL", "CUDA_", "CUDART", "CUB_", "NV_"},
-		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	startsWith := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	}
+	return startsWith("_", "CUDA_", "CUDART", "CU_", "CUB_", "CCCL_", "THRUST_", "NV_", "cuda") &&
+		!startsWith("_WIN", "_MSC_", "_OPENMP", "__APPLE__", "__HIP", "__MINGW", "__CYGWIN", "__INTELLISENSE__", "__OPENCL")
 }
 
 const (
