@@ -35,7 +35,7 @@ type slot struct {
 // Mistakes in the code are Errors; any other error concerns the block as a whole.
 func (c *Compiler) Compile(req Request) (*Program, error) {
 	req = req.canonical()
-	s := c.slot(fmt.Sprintf("%#v", req))
+	s := c.slot(req.key())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.program != nil && s.files.unchanged() {
@@ -49,6 +49,8 @@ func (c *Compiler) Compile(req Request) (*Program, error) {
 	s.program, s.files = program, files
 	return program, nil
 }
+
+func (req Request) key() string { return fmt.Sprintf("%#v", req) }
 
 func (req Request) canonical() Request {
 	req.Kernels = slices.Compact(slices.Sorted(slices.Values(req.Kernels)))

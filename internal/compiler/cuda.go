@@ -158,14 +158,19 @@ func (j *job) expression(name string) string {
 	return "&" + name
 }
 
-func (j *job) compile(install nvrtc.Install, cache diskCache) (object, error) {
+// call is what to ask of NVRTC, less the architecture and names, and a digest of all that decides its answer.
+func (j *job) call(install nvrtc.Install) (nvrtc.Job, graph.Digest) {
 	target := j.req.Target
 	call := nvrtc.Job{Source: j.unit.Main, Headers: j.unit.Headers, Options: j.nvrtcOptions(install)}
-	parts := slices.Concat([]string{install.Identity, fmt.Sprint(target, len(call.Options), len(j.names)), call.Source.Name, call.Source.Text}, call.Options, j.names)
+	parts := slices.Concat([]string{install.Identity, fmt.Sprint(target, archSuffix(j.req.Options, target), len(call.Options), len(j.names)), call.Source.Name, call.Source.Text}, call.Options, j.names)
 	for _, header := range call.Headers {
 		parts = append(parts, header.Name, header.Text)
 	}
-	key := digestOf(parts...)
+	return call, digestOf(parts...)
+}
+
+func (j *job) compile(install nvrtc.Install, cache diskCache) (object, error) {
+	call, key := j.call(install)
 	if obj, ok := cache.get(key); ok {
 		return obj, nil
 	}
@@ -188,8 +193,8 @@ func (j *job) compile(install nvrtc.Install, cache diskCache) (object, error) {
 	if dir, err := os.Getwd(); err == nil && j.req.LineInfo {
 		obj.PTX = withRelativeFiles(obj.PTX, dir)
 	}
-	if target.PTXVersion != 0 {
-		obj.PTX = withVersionAtMost(obj.PTX, target.PTXVersion)
+	if newest := j.req.Target.PTXVersion; newest != 0 {
+		obj.PTX = withVersionAtMost(obj.PTX, newest)
 	}
 	cache.put(key, obj)
 	return obj, nil

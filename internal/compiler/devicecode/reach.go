@@ -42,6 +42,8 @@ func selectDeviceCode(tokens []token, roots []string, onlyRoots bool) (*selectio
 	for _, d := range s.all {
 		if d.has("__global__") && len(d.names) > 0 {
 			s.isKernel[d.names[0]] = true
+		} else if s.text(d.start) == "namespace" && len(d.names) > 0 { // an alias
+			s.namespaces[d.names[0]] = true
 		}
 	}
 	var candidates []*declaration
@@ -103,7 +105,7 @@ func (s *selection) suitsDevice(d *declaration) bool {
 		return false
 	case first == "using" && s.text(d.start+1) == "namespace":
 		space := d.words[min(2, len(d.words)-1)]
-		return s.namespaces[space] || slices.Contains([]string{"std", "cooperative_groups", "nvcuda", "cuda", "cub"}, space)
+		return s.namespaces[space] || space == "std" && len(d.words) == 3 || slices.Contains([]string{"cooperative_groups", "nvcuda", "cuda", "cub"}, space)
 	case first == "using" && s.text(d.start+1) == "std":
 		return len(d.names) == 1 && standsIn("std", d.names[0])
 	case d.has("typedef", "using", "namespace", "concept") || d.body > 0:
