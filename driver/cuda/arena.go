@@ -220,9 +220,17 @@ func (a *hostArena) Destroy() error {
 	return cmp.Or(a.destroy(ledger.Arena, a, &cuMemHostUnregister), a.mapping.Unmap())
 }
 
-// onHost reports whether an address is in one of the group's host arenas.
-func (g *group) onHost(address driver.Pointer) bool {
+// memoryAt is the kind of memory that an address is in. Plain allocations count as variables: both belong to a context.
+func (g *group) memoryAt(address driver.Pointer) rules.Memory {
+	if g.devices[0].info.Exportable {
+		if arenas, _ := deviceAddresses(); arenas.Start <= address && address < arenas.End {
+			return rules.DeviceMemory
+		}
+	}
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	return slices.ContainsFunc(g.hostArenas, func(a *hostArena) bool { return address-a.address < driver.Pointer(a.size) })
+	if slices.ContainsFunc(g.hostArenas, func(a *hostArena) bool { return address-a.address < driver.Pointer(a.size) }) {
+		return rules.HostMemory
+	}
+	return rules.VariableMemory
 }

@@ -19,7 +19,6 @@ import (
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/driver/internal/ledger"
-	"github.com/gplan-dev/gplan/driver/internal/rules"
 	"github.com/gplan-dev/gplan/driver/internal/seal"
 	"github.com/gplan-dev/gplan/graph"
 )
@@ -27,6 +26,8 @@ import (
 // group is the devices that were opened together.
 type group struct {
 	devices []*device
+	// mayPrint is set once a module is loaded that may call printf.
+	mayPrint atomic.Bool
 
 	mutex sync.Mutex
 	// hostArenas tells host addresses from device addresses.
@@ -243,17 +244,6 @@ func (g *group) busy() bool {
 		}
 	}
 	return g.drain() > 0
-}
-
-// runner is the device that work names, or else d.
-func (d *device) runner(named driver.Device) (*device, error) {
-	if named == nil {
-		return d, nil
-	}
-	if other, ok := named.(*device); ok {
-		return other, nil
-	}
-	return nil, rules.ErrForeign
 }
 
 // object is what all that a device makes has in common.

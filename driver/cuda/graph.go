@@ -144,14 +144,8 @@ func (g *cudaGraph) AddEdge(from driver.Dependency, to driver.Node) error {
 	})
 }
 
-func (g *cudaGraph) Nodes() (nodes []driver.Node, err error) {
-	err = g.do(func(*frame) error {
-		for i := range g.outline {
-			nodes = append(nodes, g.outline[i].Node)
-		}
-		return nil
-	})
-	return nodes, err
+func (g *cudaGraph) Nodes() ([]driver.Node, error) {
+	return g.outline.Nodes(), g.do(func(*frame) error { return nil })
 }
 
 func (g *cudaGraph) Edges() (edges []driver.Edge, err error) {

@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -46,6 +47,10 @@ func (d *device) Load(image []byte) (driver.Module, error) {
 			err = fmt.Errorf("%w\n%s", err, text)
 		}
 		return nil, err
+	}
+	// A fatbin may be compressed, which hides the names that it uses.
+	if bytes.Contains(image, []byte("vprintf")) || bytes.HasPrefix(image, []byte(rules.FatbinMagic)) {
+		d.group.mayPrint.Store(true)
 	}
 	d.objects.Add(ledger.Module, m)
 	return m, nil

@@ -24,7 +24,7 @@ func (f *frame) encode(d *device, work driver.Work) (rules.Shape, []*callback, e
 		}
 		return rules.KernelShape(&w, fn.module.device), nil, nil
 	case driver.Memcpy:
-		on, err := d.runner(w.Device)
+		on, err := rules.Runner(w.Device, d)
 		if err := cmp.Or(err, rules.Memcpy(w)); err != nil {
 			return rules.Shape{}, nil, err
 		}
@@ -32,16 +32,16 @@ func (f *frame) encode(d *device, work driver.Work) (rules.Shape, []*callback, e
 			from: copyEnd{memory: memoryUnified, device: w.From}, to: copyEnd{memory: memoryUnified, device: w.To},
 			width: w.Size, height: 1, depth: 1,
 		}}
-		return rules.Shape{Kind: rules.MemcpyNode, Device: on, ToHost: d.group.onHost(w.To), FromHost: d.group.onHost(w.From)}, nil, nil
+		return rules.Shape{Kind: rules.MemcpyNode, Device: on, To: d.group.memoryAt(w.To), From: d.group.memoryAt(w.From)}, nil, nil
 	case driver.Memset:
-		on, err := d.runner(w.Device)
+		on, err := rules.Runner(w.Device, d)
 		if err := cmp.Or(err, rules.Memset(w)); err != nil {
 			return rules.Shape{}, nil, err
 		}
 		*as[memsetParams](&f.params, nodeMemset) = memsetParams{
 			to: w.To, value: element(w), elementSize: uint32(w.ElementSize), width: w.Count, height: 1, context: on.context,
 		}
-		return rules.Shape{Kind: rules.MemsetNode, Device: on, ToHost: d.group.onHost(w.To)}, nil, nil
+		return rules.Shape{Kind: rules.MemsetNode, Device: on, To: d.group.memoryAt(w.To)}, nil, nil
 	case driver.Empty:
 		f.params = nodeParams{kind: nodeEmpty}
 		return rules.Shape{Kind: rules.EmptyNode}, nil, nil
@@ -142,12 +142,17 @@ func (f *frame) shapeOf(d *device, node uintptr) (shape rules.Shape, err error) 
 	case nodeMemcpy:
 		p := as[copy3D](&f.params, kind)
 		err = f.call(&cuGraphMemcpyNodeGetParams, node, uintptr(unsafe.Pointer(p)))
-		onHost := func(end copyEnd) bool { return end.memory == memoryHost || d.group.onHost(end.device) }
-		shape = rules.Shape{Kind: rules.MemcpyNode, Device: d, ToHost: onHost(p.to), FromHost: onHost(p.from)}
+		memoryOf := func(end copyEnd) rules.Memory {
+			if end.memory == memoryHost {
+				return rules.HostMemory
+			}
+			return d.group.memoryAt(end.device)
+		}
+		shape = rules.Shape{Kind: rules.MemcpyNode, Device: d, To: memoryOf(p.to), From: memoryOf(p.from)}
 	case nodeMemset:
 		p := as[memsetParams](&f.params, kind)
 		err = f.call(&cuGraphMemsetNodeGetParams, node, uintptr(unsafe.Pointer(p)))
-		shape = rules.Shape{Kind: rules.MemsetNode, Device: d, ToHost: d.group.onHost(p.to)}
+		shape = rules.Shape{Kind: rules.MemsetNode, Device: d, To: d.group.memoryAt(p.to)}
 	case nodeHost:
 		shape.Kind = rules.HostNode
 	case nodeEmpty:

@@ -19,12 +19,16 @@ const (
 // wait polls a stream or event until its work is done or ctx ends.
 func (o *object) wait(ctx context.Context, query, synchronize *symbol) error {
 	return o.do(func(f *frame) error {
-		// Synchronizing is what makes the driver print for kernels, into C's buffered output.
-		defer f.call(&fflush, 0)
+		// Synchronizing is what makes the driver print for kernels, into C's
+		// buffered output. The two cost a microsecond, which most code is spared.
+		prints := o.device.group.mayPrint.Load()
+		if prints {
+			defer f.call(&fflush, 0)
+		}
 		start := time.Now()
 		for {
 			err := f.call(query, o.handle)
-			if err == nil {
+			if err == nil && prints {
 				return f.call(synchronize, o.handle)
 			} else if err != errNotReady {
 				return err

@@ -36,12 +36,22 @@ type Shape struct {
 	Device     driver.Device
 	Attributes Attributes
 	Kind       Kind
-	// ToHost and FromHost say which ends of a copy or fill are in host memory.
-	ToHost, FromHost bool
-	Conditional      driver.ConditionalKind
+	// To and From are the ends of a copy or fill.
+	To, From    Memory
+	Conditional driver.ConditionalKind
 	// Inner is a child node's graph, or a conditional node's bodies.
 	Inner []*Outline
 }
+
+// Memory is a kind of memory.
+type Memory uint8
+
+// The kinds: a device arena, a host arena, and a module's variable.
+const (
+	DeviceMemory Memory = iota
+	HostMemory
+	VariableMemory
+)
 
 // Attributes are the fixed properties of a launch.
 type Attributes struct {
@@ -66,7 +76,7 @@ func (s *Shape) Become(next *Shape) *driver.UpdateError {
 		reason = driver.FunctionChanged
 	case s.Attributes != next.Attributes:
 		reason = driver.AttributesChanged
-	case s.Device != next.Device, s.ToHost != next.ToHost, s.FromHost != next.FromHost, s.Conditional != next.Conditional:
+	case s.Device != next.Device, s.To != next.To, s.From != next.From, s.Conditional != next.Conditional:
 		reason = driver.ParametersChanged
 	default:
 		for i, inner := range s.Inner {
@@ -101,6 +111,15 @@ func (o Outline) Become(next Outline) *driver.UpdateError {
 		}
 	}
 	return nil
+}
+
+// Nodes lists the graph's own nodes.
+func (o Outline) Nodes() []driver.Node {
+	nodes := make([]driver.Node, len(o))
+	for i := range o {
+		nodes[i] = o[i].Node
+	}
+	return nodes
 }
 
 // Any reports whether a node at any depth passes a test.

@@ -22,6 +22,12 @@ var (
 	ErrNoFunc       = errors.New("a host node needs a function")
 )
 
+// The first bytes of a cubin and of a fatbin.
+const (
+	CubinMagic  = "\x7fELF"
+	FatbinMagic = "\x50\xed\x55\xba"
+)
+
 // CUDA's limits on a launch, which are the same for every supported architecture.
 const (
 	maxBlockThreads  = 1024
@@ -72,6 +78,17 @@ func SharedMemory(k *driver.Kernel, limit int) error {
 			k.Function.Name(), k.SharedMemory, limit)
 	}
 	return nil
+}
+
+// Runner is the device that a copy or fill names, or else the one that it was given to.
+func Runner[D driver.Device](named driver.Device, own D) (D, error) {
+	if named == nil {
+		return own, nil
+	}
+	if other, ok := named.(D); ok {
+		return other, nil
+	}
+	return own, ErrForeign
 }
 
 // Memcpy checks a copy's size.

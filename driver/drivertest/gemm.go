@@ -1,0 +1,172 @@
+package drivertest
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"math/rand/v2"
+
+	"github.com/x448/float16"
+
+	"github.com/gplan-dev/gplan/driver"
+	"github.com/gplan-dev/gplan/driver/internal/rules"
+	"github.com/gplan-dev/gplan/graph"
+)
+
+func gemmCases() []testCase {
+	return []testCase{
+		{"GemmAsChild", gemmAsChild}, // first, so that the library starts inside a capture
+		{"GemmInBody", gemmInBody},
+		{"Gemm", gemm},
+		{"GemmPrecision", gemmPrecision},
+	}
+}
+
+// product is a Gemm with padded operands of small integers, whose result is exact before it is rounded to C's type.
+type product struct {
+	driver.Gemm
+	a, b, c []float64
+}
+
+func (r *rig) product(g driver.Gemm) *product {
+	p := &product{Gemm: g}
+	next := r.allocate(r.device, driver.ArenaSpec{Size: driver.GemmWorkspace + 3*arenaSize}).Address()
+	random := rand.New(rand.NewPCG(1, 2))
+	place := func(m *driver.Matrix, rows, columns int64) []float64 {
+		rows, columns = rules.Stored(*m, rows, columns)
+		m.Address, m.Leading, m.Stride = next, columns+8, (rows+1)*(columns+8)
+		next += arenaSize
+		values := make([]float64, m.Stride*g.Batch)
+		for i := range values {
+			values[i] = float64(random.IntN(7) - 3)
+		}
+		r.ok(r.device.Write(m.Address, encode(m.Type, values)))
+		return values
+	}
+	p.a, p.b, p.c = place(&p.A, g.M, g.K), place(&p.B, g.K, g.N), place(&p.C, g.M, g.N)
+	p.Workspace = next
+	return p
+}
+
+// check takes the reference one product further, and compares all of C's memory with it.
+func (r *rig) check(p *product) {
+	r.Helper()
+	index := func(m driver.Matrix, batch, row, column int64) int64 {
+		row, column = rules.Stored(m, row, column)
+		return batch*m.Stride + row*m.Leading + column
+	}
+	for batch := range p.Batch {
+		for i := range p.M * p.N {
+			row, column, sum := i/p.N, i%p.N, 0.0
+			for k := range p.K {
+				sum += p.a[index(p.A, batch, row, k)] * p.b[index(p.B, batch, k, column)]
+			}
+			c := &p.c[index(p.C, batch, row, column)]
+			*c = p.Alpha*sum + p.Beta**c + 0 // which is never -0
+		}
+	}
+	want := encode(p.C.Type, p.c)
+	got := r.read(p.C.Address, len(want))
+	for size, i := int(p.C.Type.Size()), 0; i < len(got); i += size {
+		if bytes.Equal(got[i:i+size], encode(p.C.Type, []float64{math.Copysign(0, -1)})) {
+			got[i+size-1] = 0
+		}
+	}
+	if !bytes.Equal(got, want) {
+		r.Errorf("the result is wrong for %+v", p.Gemm)
+	}
+}
+
+func encode(t graph.Type, values []float64) (out []byte) {
+	for _, value := range values {
+		switch bits := math.Float32bits(float32(value)); t {
+		case graph.F16:
+			out = binary.LittleEndian.AppendUint16(out, float16.Fromfloat32(float32(value)).Bits())
+		case graph.BF16:
+			out = binary.LittleEndian.AppendUint16(out, uint16((bits+0x7fff+bits>>16&1)>>16))
+		case graph.F32:
+			out = binary.LittleEndian.AppendUint32(out, bits)
+		default:
+			out = binary.LittleEndian.AppendUint64(out, math.Float64bits(value))
+		}
+	}
+	return out
+}
+
+func gemmOf(in, out graph.Type, m, n, k int64) driver.Gemm {
+	return driver.Gemm{A: driver.Matrix{Type: in}, B: driver.Matrix{Type: in}, C: driver.Matrix{Type: out}, M: m, N: n, K: k, Batch: 1, Alpha: 1}
+}
+
+func gemm(r *rig) {
+	for _, types := range [][2]graph.Type{
+		{graph.F32, graph.F32}, {graph.F64, graph.F64}, {graph.F16, graph.F16}, {graph.BF16, graph.BF16}, {graph.F16, graph.F32}, {graph.BF16, graph.F32},
+	} {
+		for variant := range int64(4) {
+			g := gemmOf(types[0], types[1], 1+6*variant, 13, 70)
+			g.A.Transpose, g.B.Transpose = variant&1 != 0, variant&2 != 0
+			g.Batch, g.Alpha, g.Beta, g.TF32 = 1+variant%3, 0.5, float64(variant), variant == 3
+			p := r.product(g)
+			r.run(p.Gemm)
+			r.check(p)
+		}
+	}
+	r.refused("mixed types", r.stream.Enqueue(r.product(gemmOf(graph.F32, graph.F64, 2, 2, 2)).Gemm), "f64")
+}
+
+// gemmPrecision multiplies by numbers that TF32 would round, into NaNs that a Beta of zero must not read.
+func gemmPrecision(r *rig) {
+	const size = 128
+	p := r.product(gemmOf(graph.F32, graph.F32, size, size, size))
+	for i := range p.a {
+		p.a[i] += 1.0 / 4096
+	}
+	r.ok(r.device.Write(p.A.Address, encode(graph.F32, p.a)))
+	r.run(fill(p.C.Address, 0x7fc00000, size), p.Gemm)
+	r.check(p)
+}
+
+func (r *rig) gemmChild(p *product) driver.Child {
+	r.Helper()
+	return driver.Child{Graph: r.capture(driver.CaptureThreadLocal, p.Gemm)}
+}
+
+// editGemm replays a graph whose node is a product, and again with other scalars and operands.
+func (r *rig) editGemm(g, holder driver.Graph, shape driver.Gemm) {
+	r.Helper()
+	p := r.product(shape)
+	node := r.add(holder, r.gemmChild(p))
+	exec := r.instantiate(g)
+	r.replay(exec, 1)
+	r.check(p)
+	shape.Alpha = 2
+	p = r.product(shape)
+	child := r.gemmChild(p)
+	r.ok(exec.Set(node, child))
+	r.ok(child.Graph.Destroy())
+	r.replay(exec, 1)
+	r.check(p)
+	for _, beta := range []float64{1, 0.5, 0} {
+		p.Beta = beta
+		r.ok(exec.Set(node, r.gemmChild(p)))
+		r.replay(exec, 1)
+		r.check(p)
+	}
+}
+
+func gemmShapes() []driver.Gemm {
+	return []driver.Gemm{gemmOf(graph.F32, graph.F32, 33, 20, 50), gemmOf(graph.F32, graph.F32, 1, 256, 1024), gemmOf(graph.F16, graph.F32, 64, 64, 512)}
+}
+
+func gemmAsChild(r *rig) {
+	for _, shape := range gemmShapes() {
+		g := r.graphOf()
+		r.editGemm(g, g, shape)
+	}
+}
+
+func gemmInBody(r *rig) {
+	for _, shape := range gemmShapes() {
+		g, body := r.whenever()
+		r.editGemm(g, body, shape)
+	}
+}
