@@ -252,12 +252,26 @@ func (r *run) fusedKernel(c *chain, routing *routing) *graph.Kernel {
 
 // chainKey spells out all that the generated code depends on.
 func chainKey(c *chain, code *rewrite.Chain) string {
-	key := fmt.Append(nil, code.Lanes, code.MaxBlock, code.Slots)
-	for i, s := range c.stages {
-		key = append(append(append(key, s.op.Program[:]...), s.op.Entry...), 0)
-		for _, route := range code.Stages[i].Routes {
-			key = binary.AppendVarint(key, int64(route))
+	var key []byte
+	numbers := func(values ...int) {
+		for _, value := range values {
+			key = binary.AppendVarint(key, int64(value))
 		}
 	}
+	numbers(code.Lanes, code.MaxBlock, len(code.Slots))
+	for _, slot := range code.Slots {
+		numbers(int(slot.Size), slot.Stage, slot.Field, bit(slot.Backed), bit(slot.Preload), bit(slot.Written))
+	}
+	for i, s := range c.stages {
+		key = append(append(append(key, s.op.Program[:]...), s.op.Entry...), 0)
+		numbers(code.Stages[i].Routes...)
+	}
 	return string(key)
+}
+
+func bit(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
 }

@@ -30,9 +30,23 @@ type overlapped struct {
 	how    rewrite.Overlap
 }
 
-type memo[K comparable, V any] struct{ old, now map[K]V }
+type memo[K comparable, V any] struct {
+	old, now map[K]V
+	// first holds the first few of now, as most graphs have no more and hashing costs more than a scan.
+	first []pair[K, V]
+}
+
+type pair[K, V any] struct {
+	key   K
+	value V
+}
 
 func (m *memo[K, V]) get(key K, compute func() V) V {
+	for i := range m.first {
+		if m.first[i].key == key {
+			return m.first[i].value
+		}
+	}
 	value, ok := m.now[key]
 	if ok {
 		return value
@@ -43,7 +57,9 @@ func (m *memo[K, V]) get(key K, compute func() V) V {
 	if m.now == nil {
 		m.now = map[K]V{}
 	}
-	m.now[key] = value
+	if m.now[key] = value; len(m.first) < 4 {
+		m.first = append(m.first, pair[K, V]{key, value})
+	}
 	return value
 }
 

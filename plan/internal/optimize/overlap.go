@@ -10,63 +10,90 @@ import (
 const (
 	// minOverlapped is the fewest kernels in a row that gain enough to be worth compiling again.
 	minOverlapped = 8
-	// releaseThreads is the largest launch that lets the next start at once. After
-	// a larger one, the waiting blocks would take the places of those with work to do.
+	// releaseThreads is the most threads, over all parallel branches, that let the next
+	// kernels start at once. Past it, waiting blocks take the places of those with work to do.
 	releaseThreads = 1 << 16
 )
 
 // overlap makes the edges along each unbranched row of kernels programmatic.
 // Which edges those are depends on no grid and on no kernel's being enabled.
 func (r *run) overlap() {
-	if !slices.ContainsFunc(r.opts.Targets, overlaps) {
-		return
+	if slices.ContainsFunc(r.opts.Targets, overlaps) {
+		r.overlapList(r.lists[0])
 	}
-	l := r.lists[0]
-	nodes, after := l.nodes, successors(l.nodes)
-	// before links each kernel to the one before it in its row, and length is the row's so far.
-	before, length := make([]int32, len(nodes)), make([]int32, len(nodes))
-	codes := make([]*rewrite.Kernel, len(nodes))
-	for i := range nodes {
-		node := &nodes[i]
-		before[i] = -1
-		if op, ok := node.Op.(*graph.Kernel); !ok || op.Cooperative || op.Cluster != (graph.Dim3{}) || !overlaps(r.opts.target(node.Device)) {
-			continue
-		}
-		length[i] = 1
-		if len(node.Needs) == 1 {
-			if from := node.Needs[0].From; length[from] > 0 && after[from] == 1 && nodes[from].Device == node.Device {
-				before[i], length[i] = from, length[from]+1
-			}
+}
+
+func (r *run) overlapList(l *list) {
+	for _, b := range l.bodies {
+		if _, loop := l.declared[b.node].Op.(*graph.Loop); loop {
+			r.overlapList(b.lists[0])
 		}
 	}
-	for i := len(nodes) - 1; i >= 0; i-- {
-		if before[i] >= 0 {
-			length[before[i]] = length[i]
-		}
-		if length[i] >= minOverlapped {
-			codes[i], _ = r.library.kernel(nodes[i].Op.(*graph.Kernel), r.opts.target(nodes[i].Device))
+	nodes := l.nodes
+	rows := r.findRows(nodes)
+	width := make([]uint64, len(nodes))
+	for i := range rows {
+		if width[rows[i].depth]++; rows[i].length >= minOverlapped {
+			rows[i].code, _ = r.library.kernel(nodes[i].Op.(*graph.Kernel), r.opts.target(nodes[i].Device))
 		}
 	}
 	// Going backward, the kernel before each is still as it was declared.
-	edges, leads := make([]graph.Edge, len(nodes)), make([]bool, len(nodes))
-	for i := len(nodes) - 1; i >= 0; i-- {
+	edges := make([]graph.Edge, len(nodes))
+	for i, link := range slices.Backward(rows) {
 		var earlier graph.Access
-		if from := before[i]; codes[i] != nil && from >= 0 && codes[from] != nil {
-			edges[i], leads[from] = graph.Edge{From: from, Programmatic: true}, true
-			nodes[i].Needs, earlier = edges[i:i+1:i+1], nodes[from].Op.Access()
+		if link.code != nil && link.before >= 0 && rows[link.before].code != nil {
+			edges[i], rows[link.before].leads = graph.Edge{From: link.before, Programmatic: true}, true
+			nodes[i].Needs, earlier = edges[i:i+1:i+1], nodes[link.before].Op.Access()
 		}
-		if edges[i].Programmatic || leads[i] {
-			r.prepare(&nodes[i], codes[i], earlier)
+		if edges[i].Programmatic || link.leads {
+			r.prepare(&nodes[i], link.code, earlier, releaseThreads/width[link.depth])
 		}
 	}
+}
+
+// link is a node's place in a row of kernels.
+type link struct {
+	// before is the kernel before it, or -1, and length is that of the whole row.
+	before, length int32
+	depth          int32
+	// leads says that a programmatic edge leaves it.
+	leads bool
+	// code is nil unless it can be rewritten, and its row is long enough.
+	code *rewrite.Kernel
+}
+
+func (r *run) findRows(nodes []graph.Node) []link {
+	rows, after := make([]link, len(nodes)), successors(nodes)
+	for i := range nodes {
+		node, own := &nodes[i], &rows[i]
+		own.before = -1
+		for _, edge := range node.Needs {
+			own.depth = max(own.depth, rows[edge.From].depth+1)
+		}
+		if op, ok := node.Op.(*graph.Kernel); !ok || op.Cooperative || op.Cluster != (graph.Dim3{}) || !overlaps(r.opts.target(node.Device)) {
+			continue
+		}
+		if own.length = 1; len(node.Needs) == 1 {
+			if from := node.Needs[0].From; rows[from].length > 0 && after[from] == 1 && nodes[from].Device == node.Device {
+				own.before, own.length = from, rows[from].length+1
+			}
+		}
+	}
+	for _, link := range slices.Backward(rows) {
+		if link.before >= 0 {
+			rows[link.before].length = link.length
+		}
+	}
+	return rows
 }
 
 func overlaps(target graph.Target) bool {
 	return target.Arch >= rewrite.OverlapArch && (target.PTXVersion == 0 || target.PTXVersion >= rewrite.OverlapVersion)
 }
 
-// prepare gives a kernel the code for programmatic edges, after a kernel with the given access.
-func (r *run) prepare(node *graph.Node, code *rewrite.Kernel, earlier graph.Access) {
+// prepare gives a kernel the code for programmatic edges, after a kernel with the
+// given access. It releases the next early if it has at most so many threads.
+func (r *run) prepare(node *graph.Node, code *rewrite.Kernel, earlier graph.Access, threads uint64) {
 	op := *node.Op.(*graph.Kernel)
 	if node.Idle() {
 		// The driver would skip a disabled node's wait, and so lose the order.
@@ -76,13 +103,12 @@ func (r *run) prepare(node *graph.Node, code *rewrite.Kernel, earlier graph.Acce
 		node.Op, node.Disabled = &op, false
 		return
 	}
-	how := rewrite.Overlap{Release: op.Grid.Count() <= releaseThreads/max(op.Block.Count(), 1)}
+	how := rewrite.Overlap{Release: op.Grid.Count() <= threads/max(op.Block.Count(), 1)}
 	for i, field := range code.Fields {
 		for _, pointer := range op.Args[field.Param].Pointers {
 			if !code.ReadOnly.Has(i) || !within(field, pointer.At, 8) {
 				continue
 			}
-			// A cache line may hold both a view and what lies beside it.
 			if earlier.Opaque || touches(earlier.Writes, pointer.To.Buffer) {
 				how.Written |= 1 << i
 			} else {

@@ -68,3 +68,29 @@ func TestOverlapLeavesSomeKernelsAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestParallelRowsShareTheRoomForReleasingEarly(t *testing.T) {
+	for rows, release := range map[int]bool{1: true, 2: false} {
+		p := newPipeline()
+		for range rows {
+			x := p.buffer(releaseThreads, false)
+			for range minOverlapped {
+				op := launch("plus", x, x, 1, releaseThreads)
+				op.Fusible = false
+				p.add(op)
+			}
+		}
+		if r := Run(&p.Graph, hopper, nil); strings.Contains(codeOf(r, kernelAt(r, 1)), "launch_dependents") != release {
+			t.Errorf("with %d rows, want release to be %v", rows, release)
+		}
+	}
+}
+
+func TestOverlapEntersLoopsButNotConditionals(t *testing.T) {
+	p := inPlace(minOverlapped, 1024, false)
+	p.Nodes = []graph.Node{p.node(&graph.Loop{Body: p.Nodes}), p.node(&graph.Conditional{Then: p.Nodes})}
+	r := Run(&p.Graph, hopper, nil)
+	if programmatic(r) != minOverlapped-1 || !r.Graph.Nodes[0].Bodies()[0][1].Needs[0].Programmatic {
+		t.Errorf("%d programmatic edges", programmatic(r))
+	}
+}

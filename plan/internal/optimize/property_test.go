@@ -17,7 +17,7 @@ import (
 func randomPipeline(random *rand.Rand) *pipeline {
 	p := newPipeline()
 	n := uint32(1 + random.IntN(700))
-	length, fusibleOdds := 2*int64(n)+4, []int{1, 8, 100}[random.IntN(3)]
+	length, fusibleOdds := 2*int64(n)+4, []int{1, 2, 8, 100}[random.IntN(4)]
 	lasting := func() graph.Region {
 		r := p.Buffers[random.IntN(3)].Region()
 		if random.IntN(8) == 0 {
@@ -38,9 +38,9 @@ func randomPipeline(random *rand.Rand) *pipeline {
 	families := [][]string{floats[:8], floats[:9], floats[:9], floats, floats, {"doubles"}, {"shorts"}, {"chars"}, {"pairs"}}
 	family := func() []string { return families[random.IntN(len(families))] }
 	values := []value{{lasting(), family()}}
-	for range 2 + random.IntN(14) {
+	for range 2 + random.IntN(24) {
 		in := values[len(values)-1]
-		switch random.IntN(12) {
+		switch random.IntN(24) {
 		case 0:
 			in = values[random.IntN(len(values))]
 		case 1:

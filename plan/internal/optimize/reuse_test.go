@@ -2,6 +2,7 @@ package optimize
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -27,6 +28,20 @@ func TestUnchangedNodesKeepTheirOps(t *testing.T) {
 				t.Errorf("a new %s, fusible %v: %d ops changed, or code was generated again", name, fusible, changed)
 			}
 		}
+	}
+}
+
+func TestAnEditInsideABodyIsPatched(t *testing.T) {
+	p := row(1024, true, alternating(4)...)
+	inLoop := func(body *graph.Graph) *graph.Graph {
+		g := *body
+		g.Nodes = []graph.Node{{Address: "loop.l", Op: &graph.Loop{MaxIterations: 2, Body: body.Nodes}}}
+		return &g
+	}
+	next := inLoop(edited(&p.Graph, 2, newScalar))
+	patched := patch(next, hopper, Run(inLoop(&p.Graph), hopper, nil))
+	if patched == nil || !reflect.DeepEqual(patched.Graph, Run(next, hopper, nil).Graph) {
+		t.Error("the passes must run again, or would give another graph")
 	}
 }
 

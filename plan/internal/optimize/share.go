@@ -52,14 +52,7 @@ func (r *run) share() {
 		r.BytesSaved -= pool.Size
 	}
 	r.BytesSaved = max(r.BytesSaved, 0)
-	slices.SortFunc(r.Pools, func(a, b Pool) int { return cmp.Compare(poolOrder(a), poolOrder(b)) })
-}
-
-func poolOrder(p Pool) int {
-	if p.Host {
-		return 2*p.Device + 1
-	}
-	return 2 * p.Device
+	slices.SortFunc(r.Pools, func(a, b Pool) int { return cmp.Or(a.Device-b.Device, bit(a.Host)-bit(b.Host)) })
 }
 
 func alignUp(offset, alignment int64) int64 {

@@ -24,10 +24,7 @@ type plot struct {
 func pack(lives []*life, d *dag) {
 	lives = slices.DeleteFunc(slices.Clone(lives), func(l *life) bool { return l.first == nil })
 	// Only a small pool is worth searching for long.
-	tries := max(3, maxTries*batchSize/max(len(lives), batchSize)/2)
-	if len(lives) <= batchSize {
-		tries = maxTries
-	}
+	tries := max(3, maxTries*batchSize/max(len(lives), batchSize))
 	var plots []plot
 	b := &batch{}
 	for some := range slices.Chunk(lives, batchSize) {
