@@ -20,8 +20,6 @@ type parser struct {
 	functions map[string]*Function
 	files     map[int64]*File
 	depth     int
-	// padding is how many more zeros may be made up between the rows of initializers.
-	padding int64
 	body
 }
 
@@ -46,7 +44,6 @@ func Parse(text string) (module *Module, err error) {
 		variables: map[string]*Variable{},
 		functions: map[string]*Function{},
 		files:     map[int64]*File{},
-		padding:   1<<20 + int64(len(text)),
 	}
 	p.next()
 	p.header()

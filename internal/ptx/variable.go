@@ -113,7 +113,7 @@ func (p *parser) declarations(linkage Linkage, declare func(*Variable) *Variable
 		if v.Space != Global && v.Space != Const {
 			fail(v.Line, "a .%s variable cannot have an initial value", v.Space)
 		}
-		p.initializer(v, strides)
+		p.initializer(v, len(strides))
 		if v.Size == 0 {
 			v.Size = int64(len(v.Init))
 			if stride := strides[0]; stride > 0 {
@@ -127,31 +127,21 @@ func (p *parser) declarations(linkage Linkage, declare func(*Variable) *Variable
 	p.expect(";")
 }
 
-func (p *parser) initializer(v *Variable, strides []int64) {
+// initializer packs values one after another. As in ptxas, a short row is not padded.
+func (p *parser) initializer(v *Variable, rank int) {
 	if !p.accept("{") {
 		p.initialValue(v)
 		return
 	}
-	if len(strides) == 0 {
+	if rank == 0 {
 		fail(p.token.line, "the initial value of %s has too many braces", v.Name)
 	}
 	p.enter()
-	defer p.leave()
-	if p.accept("}") {
-		return
+	if !p.is("}") {
+		p.each(func() { p.initializer(v, rank-1) })
 	}
-	offset := int64(len(v.Init))
-	p.each(func() {
-		if gap := offset - int64(len(v.Init)); gap > 0 && p.is("{") {
-			if p.padding -= gap; p.padding < 0 {
-				fail(p.token.line, "the initial value of %s leaves too much of its rows out", v.Name)
-			}
-			v.Init = append(v.Init, make([]byte, gap)...)
-		}
-		p.initializer(v, strides[1:])
-		offset += strides[0]
-	})
 	p.expect("}")
+	p.leave()
 }
 
 func (p *parser) initialValue(v *Variable) {
