@@ -72,13 +72,24 @@ func integerReduction(name string, t dataType) laneFunc {
 	return replace
 }
 
-func (d *decoder) floatReduction(name string, t dataType, ftz bool) laneFunc {
-	m := floatMath{format: t.format, ftz: ftz}
-	if name == "add" {
-		return t.each(m.add)
+// floatReduction differs by space: global memory has its own adder, which flushes floats and does not quiet NaNs.
+func (d *decoder) floatReduction(name string, t dataType) (inGlobal, inShared laneFunc) {
+	m := floatMath{format: t.format}
+	if name != "add" {
+		d.require(name == "min" || name == "max")
+		extreme := t.each(m.extreme(name == "max", false))
+		return extreme, extreme
 	}
-	d.require(name == "min" || name == "max")
-	return t.each(m.extreme(name == "max", false))
+	flushing := floatMath{format: t.format, ftz: t.format == single}
+	return t.each(func(a, b, _ uint64) uint64 {
+		switch {
+		case m.format == double && m.isNaN(b):
+			return b
+		case m.format == double && m.isNaN(a):
+			return a
+		}
+		return flushing.add(a, b, 0)
+	}), t.each(func(a, b, _ uint64) uint64 { return m.add(b, a, 0) })
 }
 
 func decodeAtomic(d *decoder) {
@@ -88,10 +99,9 @@ func decodeAtomic(d *decoder) {
 	name := d.need("add", "and", "or", "xor", "min", "max", "inc", "dec", "cas", "exch")
 	d.require(!d.in.Has("b128"))
 	t, count := d.takeVector()
-	// Global memory's adder flushes subnormal floats. Shared memory's does not.
 	inGlobal, inShared := integerReduction(name, t), integerReduction(name, t)
 	if t.isFloat() {
-		inGlobal, inShared = d.floatReduction(name, t, t.format == single), d.floatReduction(name, t, false)
+		inGlobal, inShared = d.floatReduction(name, t)
 	}
 	returns := d.in.Opcode == "atom"
 	o := d.memoryOperands(2 + int(bit(returns)+bit(name == "cas")))

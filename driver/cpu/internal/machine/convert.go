@@ -121,6 +121,10 @@ func integerToFloat(m floatMath, from dataType) laneFunc {
 func (d *decoder) floatToFloat(to, from dataType) laneFunc {
 	source, m := d.sourceMath(from), d.resultMath(to)
 	mode, integral := d.takeRounding("i")
+	if len(d.in.Modifiers) == 2 && to == from {
+		return func(a, _, _ uint64) uint64 { return a }
+	}
+	source.ftz = source.ftz && to.format != half
 	return func(a, _, _ uint64) uint64 {
 		x := source.in(a)
 		switch {
@@ -135,8 +139,11 @@ func (d *decoder) floatToFloat(to, from dataType) laneFunc {
 
 // convertNaN keeps the sign and the top of the payload to or from a double.
 func convertNaN(x uint64, from, to floatMath) uint64 {
-	if from.format == bfloat && to.format == single {
+	if from.format == bfloat && to.format == single && !to.ftz {
 		return x << 16
+	}
+	if from.ftz {
+		x = from.nan()
 	}
 	if from.format != double && to.format != double {
 		return to.nan()
@@ -148,7 +155,12 @@ func convertNaN(x uint64, from, to floatMath) uint64 {
 func (d *decoder) toTensorFloat() {
 	from, m := d.takeType(), d.resultMath(dataType{format: tensor})
 	d.require(from.format == single)
-	d.perLane(from, 1, func(a, _, _ uint64) uint64 { return m.out(single.value(a), 0) << 13 })
+	d.perLane(from, 1, func(a, _, _ uint64) uint64 {
+		if m.mode == nearestAway && single.isNaN(a) { // done on the bits, which treats a NaN as infinite
+			return (a>>13 - bit(m.satFinite)) << 13
+		}
+		return m.out(single.value(a), 0) << 13
+	})
 }
 
 // packIntegers takes cvt.pack, which saturates two integers and shifts them into a third.

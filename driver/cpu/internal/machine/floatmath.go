@@ -50,6 +50,10 @@ func (m floatMath) out(x, excess float64) uint64 {
 	if m.satFinite && result&^m.sign() == m.infinity() {
 		result--
 	}
+	// What is flushed is what would be subnormal if it were rounded with all its digits.
+	if smallest := uint64(1) << m.fraction; m.ftz && result&^m.sign() == smallest && m.round(2*x, m.mode)&^m.sign() < 2*smallest {
+		result--
+	}
 	return m.flush(result)
 }
 
