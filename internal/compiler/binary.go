@@ -15,7 +15,8 @@ const (
 
 var le = binary.LittleEndian
 
-// inspectBinary lists what a cubin holds, or the first cubin of a fatbin that is not compressed.
+// inspectBinary lists what a cubin holds or, in a fatbin, its PTX or else its
+// first cubin, where they are not compressed.
 func inspectBinary(image []byte) (*Program, error) {
 	program := &Program{Binary: image, Code: digestOf(string(image))}
 	switch {
@@ -32,6 +33,9 @@ func inspectBinary(image []byte) (*Program, error) {
 			if text, _, _ := strings.Cut(string(member), "\x00"); strings.Contains(text, ".version") {
 				if parsed, err := inspect(text, nil); err == nil {
 					parsed.Binary, parsed.Code = image, program.Code
+					for _, e := range parsed.kernels.entries {
+						e.kernel = touchingAll(e.kernel, parsed.Variables)
+					}
 					return parsed, nil
 				}
 			}
@@ -43,6 +47,26 @@ func inspectBinary(image []byte) (*Program, error) {
 		return nil, errors.New("the file is neither a cubin nor a fatbin")
 	}
 	return program, nil
+}
+
+// touchingAll keeps the signature that a fatbin's PTX gives, but not its
+// accesses: a GPU may run a cubin that was built from other lines of the source.
+func touchingAll(describe func() (*Kernel, error), variables []Variable) func() (*Kernel, error) {
+	return func() (*Kernel, error) {
+		described, err := describe()
+		if err != nil {
+			return nil, err
+		}
+		kernel := *described
+		kernel.Accesses = nil
+		for i := range kernel.Params {
+			kernel.Accesses = append(kernel.Accesses, Access{Param: i, Offset: AnyOffset, Read: true, Write: true})
+		}
+		for _, v := range variables {
+			kernel.Accesses = append(kernel.Accesses, Access{Symbol: v.Symbol, Read: true, Write: !v.Constant})
+		}
+		return &kernel, nil
+	}
 }
 
 // part is size bytes at an offset, or nil if they are not all there.

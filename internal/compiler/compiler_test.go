@@ -456,6 +456,23 @@ func TestMachineCode(t *testing.T) {
 	}
 }
 
+func TestFatbins(t *testing.T) {
+	fatbin := func(flags uint64) Request {
+		member := make([]byte, 64)
+		le.PutUint32(member[4:], uint32(len(member)))
+		le.PutUint64(member[8:], uint64(len(somePTX)))
+		le.PutUint64(member[40:], flags)
+		header := le.AppendUint64([]byte(fatbinMagic+"\x01\x00\x10\x00"), uint64(len(member)+len(somePTX)))
+		return request(t, withoutNVRTC, "k.fatbin", string(header)+string(member)+somePTX)
+	}
+	if k := kernel(t, compile(t, fatbin(0)), "over(float*)"); k.Params[0].Type != graph.F32 || !k.Accesses[0].Write {
+		t.Errorf("with its PTX in reach, got %+v", k)
+	}
+	if k := kernel(t, compile(t, fatbin(0x8000)), "any"); !k.Unchecked || k.Entry != "any" {
+		t.Errorf("compressed, got %+v", k)
+	}
+}
+
 // BenchmarkEdit compares a source edit with what NVRTC alone takes for the same kernel.
 func BenchmarkEdit(b *testing.B) {
 	const saxpy = "__global__ void saxpy(float a, float *x, float *y) { y[threadIdx.x] += a * x[threadIdx.x]; }\n"

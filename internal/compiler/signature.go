@@ -91,8 +91,8 @@ func (e *entry) parameterTypes() []string {
 	var types []string
 	for _, arg := range function.Args {
 		elements := []demangle.AST{arg}
-		if pack, ok := arg.(*demangle.ArgumentPack); ok {
-			elements = pack.Args
+		if pack, ok := arg.(*demangle.ExprList); ok { // a parameter pack
+			elements = pack.Exprs
 		}
 		for _, element := range elements {
 			types = append(types, demangle.ASTToString(element, demangle.MaxLength(maxDemangled)))

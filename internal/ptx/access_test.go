@@ -17,7 +17,7 @@ func accessModule(before, body string) string {
 .const .align 8 .b8 taps[64];
 .global .align 1 .b8 $str[4] = {37, 115};
 ` + before + `
-.visible .entry k(.param .u64 a, .param .u64 b, .param .u64 n, .param .align 8 .b8 s[24]) {
+.visible .entry k(.param .u64 a, .param .u64 b, .param .u64 n, .param .align 16 .b8 s[24]) {
 	.reg .b64 %a, %b, %n, %x, %y, %z, %i; .reg .b32 %r, %q; .reg .pred %p;
 	.local .align 16 .b8 stack[32]; .shared .align 16 .b8 tile[64];
 	ld.param.u64 %a, [a]; cvta.to.global.u64 %a, %a;
@@ -52,19 +52,21 @@ func summary(kernel *ptx.Function, footprint ptx.Footprint) string {
 	return strings.Join(parts, " ")
 }
 
-func TestAccesses(t *testing.T) {
+type accessCase struct{ before, body, want string }
+
+func accessCases() map[string]accessCase {
 	const (
 		poke = `.func (.param .b64 next) poke(.param .b64 at) { .reg .b64 %x;
 			ld.param.u64 %x, [at]; st.u32 [%x], 1; add.u64 %x, %x, 4; st.param.b64 [next], %x; ret; }`
 		printf = `.extern .func (.param .b32 r) vprintf(.param .b64 f, .param .b64 v);`
 	)
-	for name, c := range map[string]struct{ before, body, want string }{
+	return map[string]accessCase{
 		"copy":              {"", `add.s64 %x, %a, %i; ld.global.u32 %q, [%x]; add.s64 %y, %i, %b; st.global.u32 [%y+4], %q;`, "a:r b:w"},
 		"reused registers":  {"", `add.s64 %i, %a, %i; ld.u32 %q, [%i]; mov.b64 %i, %b; st.u32 [%i], %q;`, "a:r b:w"},
 		"guarded overwrite": {"", `mov.b64 %x, %a; @%p mov.b64 %x, %b; st.u32 [%x], 1;`, "a:w b:w"},
 		"select":            {"", `selp.b64 %x, %a, %b, %p; red.add.u32 [%x], 1;`, "a:rw b:rw"},
 		"null or a pointer": {"", `selp.b64 %x, %a, 0, %p; add.s64 %x, %x, %i; st.u32 [%x], 1;`, "a:w"},
-		"swap in a loop":    {"", `mov.b64 %x, %a; mov.b64 %y, %b; L: st.u32 [%x], 1; mov.b64 %z, %x; mov.b64 %x, %y; mov.b64 %y, %z; @%p bra L;`, "a:w b:w"},
+		"swap in a loop":    {"", `mov.b64 %x, %a; mov.b64 %y, %b; L: st.u32 [%x], 1; mov.b64 %z, %x; mov.b64 %x, %y; mov.b64 %y, %z; add.u32 %r, %r, 1; setp.lt.u32 %p, %r, 3; @%p bra L;`, "a:w b:w"},
 		"32-bit gather":     {"", `ld.u32 %q, [%a]; mad.wide.u32 %x, %q, 4, %b; st.u32 [%x], 1;`, "a:r b:w"},
 		"64-bit gather":     {"", `ld.u64 %x, [%a]; add.s64 %x, %b, %x; st.u8 [%x], 1;`, "a:r b:w"},
 		"64-bit offset":     {"", `add.s64 %x, %a, %n; st.u8 [%x], 1;`, "a:w n:w?"},
@@ -76,7 +78,7 @@ func TestAccesses(t *testing.T) {
 		"symbols":           {"", `ld.const.u32 %q, [taps+4]; mov.u64 %x, table; cvta.global.u64 %x, %x; atom.add.u32 %q, [%x], %q;`, "table:rw taps:r"},
 		"spill":             {"", `st.local.v2.u64 [stack], {%a, %b}; st.local.u32 [stack+16], %r; ld.local.u64 %x, [stack+8]; st.u32 [%x], 1;`, "b:w"},
 		"indexed spill":     {"", `mov.u64 %y, stack; cvta.local.u64 %y, %y; st.v2.u64 [%y], {%a, %b}; add.s64 %y, %y, %i; ld.u64 %x, [%y]; st.u32 [%x], 1;`, "a:w b:w"},
-		"shared memory":     {"", `mov.u64 %x, tile; cvta.shared.u64 %x, %x; selp.b64 %x, %x, %a, %p; st.u32 [%x], 1; st.shared.u32 [%r], 1;`, "a:w"},
+		"shared memory":     {"", `mov.u64 %x, tile; cvta.shared.u64 %x, %x; selp.b64 %x, %x, %a, %p; st.u32 [%x], 1; mov.u32 %q, tile; st.shared.u32 [%q], 1;`, "a:w"},
 		"asynchronous copy": {"", `cp.async.ca.shared.global [tile], [%a], 16; cp.async.bulk.global.shared::cta.bulk_group [%b], [tile], 16;`, "a:r b:w"},
 		"stored, not used":  {"", `st.u64 [%a], %b;`, "a:w"},
 		"grid barrier":      {"", `mov.u32 %r, %envreg1; mov.u32 %q, %envreg2; cvt.u64.u32 %x, %q; cvt.u64.u32 %y, %q; bfi.b64 %z, %x, %y, 32, 32; atom.add.u32 %r, [%z+4], 1;`, ""},
@@ -97,7 +99,11 @@ func TestAccesses(t *testing.T) {
 		"unknown instruction":      {"", `multimem.st.u32 [%a], %r;`, "opaque"},
 		"unknown function":         {`.extern .func f();`, `call f, ();`, "opaque"},
 		"indirect call":            {"", `{ proto: .callprototype _ (); call %n, (), proto; }`, "opaque"},
-	} {
+	}
+}
+
+func TestAccesses(t *testing.T) {
+	for name, c := range accessCases() {
 		t.Run(name, func(t *testing.T) {
 			module, err := ptx.Parse(accessModule(c.before, c.body))
 			if err != nil {

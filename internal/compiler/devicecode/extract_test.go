@@ -44,6 +44,10 @@ var selections = map[string]string{
 		__host__ __device__ keepReal keepBoth(keepIndex i) { return keepSquare(keepN) + keepB; }
 		__device__ float dropNeverCalled() { return 0; }
 		__global__ void k(float *x) { *x = keepBoth(1); }`,
+	"locals that hide the host's names": `
+		const int n = dropRead(), i = dropRead();
+		const int m = keepSeen;
+		__global__ void k(int n) { for (int i = 0; i < n; i++) { int m = i; } f(m); }`,
 	"members": `
 		struct keepVec : keepBase<int, 2> {
 		public:

@@ -156,13 +156,36 @@ func (s *selection) makeConstant(d *declaration) {
 	}
 }
 
-// uses calls visit for each identifier that may name another declaration.
+// uses calls visit for each identifier that may name another declaration. It
+// passes over the plainest locals and fields, as the host often has an n or an x too.
 func (s *selection) uses(d *declaration, visit func(name string)) {
+	var scopeEnds []int
+	hiddenUntil := map[string]int{}
 	for i := d.start; i < d.end; i++ {
-		if before := s.text(i - 1); s.isName(i) && !s.hostOnly[i] && before != "." && (before != "->" || d.isFunction() && i < d.body || d.body == 0) {
-			visit(s.text(i))
+		for len(scopeEnds) > 0 && scopeEnds[len(scopeEnds)-1] <= i {
+			scopeEnds = scopeEnds[:len(scopeEnds)-1]
+		}
+		name, before := s.text(i), s.text(i-1)
+		switch closer := s.closer[i]; {
+		case closer > 0 && name == "(" && s.text(closer+1) == "{":
+			scopeEnds = append(scopeEnds, max(closer, s.closer[closer+1]))
+		case closer > 0:
+			scopeEnds = append(scopeEnds, closer)
+		case !s.isName(i) || s.hostOnly[i] || before == "." || before == "->" && d.isFunction() && i > d.body && d.body > 0:
+		case len(scopeEnds) > 0 && s.text(i+1) != "(" && (isArithmeticType(before) || before == "*" && isArithmeticType(s.text(i-2))):
+			hiddenUntil[name] = max(hiddenUntil[name], scopeEnds[len(scopeEnds)-1])
+		case hiddenUntil[name] <= i || before == "::":
+			visit(name)
 		}
 	}
+}
+
+func isArithmeticType(word string) bool {
+	switch word {
+	case "int", "unsigned", "long", "short", "char", "bool", "float", "double", "size_t":
+		return true
+	}
+	return false
 }
 
 // findUnsupported finds what would stop the whole file from compiling: texture
