@@ -4,17 +4,22 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/driver/cpu/internal/machine"
 	"github.com/gplan-dev/gplan/driver/internal/ledger"
 	"github.com/gplan-dev/gplan/driver/internal/rules"
 	"github.com/gplan-dev/gplan/driver/internal/seal"
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/ptx"
 )
 
 type module struct {
 	object
 	code *machine.Module
+	// clusters is the cluster size of each kernel whose code names one.
+	clusters map[string]graph.Dim3
 	// unloaded is closed by Destroy, for the graphs that still name its kernels.
 	unloaded chan struct{}
 }
@@ -26,13 +31,37 @@ func (d *device) Load(image []byte) (driver.Module, error) {
 	if bytes.HasPrefix(image, []byte(rules.CubinMagic)) || bytes.HasPrefix(image, []byte(rules.FatbinMagic)) {
 		return nil, errors.New("the CPU device runs only PTX, and this is a cubin or fatbin, which needs a GPU")
 	}
-	code, err := d.group.space.Load(string(bytes.TrimRight(image, "\x00")))
+	text := string(bytes.TrimRight(image, "\x00"))
+	clusters, err := fixedClusters(text)
 	if err != nil {
 		return nil, err
 	}
-	m := &module{object{device: d}, code, make(chan struct{})}
+	code, err := d.group.space.Load(text)
+	if err != nil {
+		return nil, err
+	}
+	m := &module{object{device: d}, code, clusters, make(chan struct{})}
 	d.objects.Add(ledger.Module, m)
 	return m, nil
+}
+
+func fixedClusters(text string) (map[string]graph.Dim3, error) {
+	const directive = "reqnctapercluster"
+	if !strings.Contains(text, directive) {
+		return nil, nil
+	}
+	syntax, err := ptx.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	clusters := map[string]graph.Dim3{}
+	for _, f := range syntax.Functions {
+		if size, ok := f.Directive(directive); ok {
+			size = slices.Concat(size, []int64{1, 1, 1})
+			clusters[f.Name] = graph.Dim3{uint32(size[0]), uint32(size[1]), uint32(size[2])}
+		}
+	}
+	return clusters, nil
 }
 
 func (m *module) Function(entry string) (driver.Function, error) {

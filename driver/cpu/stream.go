@@ -10,7 +10,7 @@ import (
 )
 
 // queueDepth is how far a caller can get ahead of a stream before it has to wait, as it does on a GPU.
-const queueDepth = 1 << 14
+const queueDepth = 1 << 10
 
 type stream struct {
 	object

@@ -19,6 +19,7 @@ const (
 
 	functionStaticShared     = 1
 	functionMaxDynamicShared = 8
+	functionClusterWidth     = 11 // then height and depth
 
 	jitErrorLog     = 5
 	jitErrorLogSize = 6

@@ -123,6 +123,7 @@ func BenchmarkCalls(b *testing.B) {
 	check(b, err)
 	m, err := d.Load(code)
 	check(b, err)
+	d.group.mayPrint.Store(false) // as for a module with this kernel alone
 	function, err := m.Function("add_one")
 	check(b, err)
 	arena, err := d.Allocate(driver.ArenaSpec{Size: driver.ArenaGranularity})

@@ -201,7 +201,8 @@ func (d *device) Write(to driver.Pointer, from []byte) error {
 	})
 }
 
-// transfer starts a copy on the device's own stream, and waits for it.
+// transfer starts a copy on the device's own stream, and waits for it. The
+// driver may hold the copy back while a Host node of another stream is running.
 func (d *device) transfer(size int, start func() error) error {
 	defer runtime.KeepAlive(start) // and with it the Go memory at one end
 	return d.do(func(f *frame) error {

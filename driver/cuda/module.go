@@ -17,6 +17,7 @@ import (
 	"github.com/gplan-dev/gplan/driver/internal/ledger"
 	"github.com/gplan-dev/gplan/driver/internal/rules"
 	"github.com/gplan-dev/gplan/driver/internal/seal"
+	"github.com/gplan-dev/gplan/graph"
 )
 
 type module struct {
@@ -102,6 +103,7 @@ type function struct {
 	name         string
 	parameters   []int
 	staticShared int
+	cluster      graph.Dim3
 
 	mutex sync.Mutex
 	// dynamicShared is the most that a launch may ask for without opting in to more.
@@ -112,7 +114,10 @@ func (fn *function) Name() string { return fn.name }
 
 func (fn *function) Parameters() []int { return slices.Clone(fn.parameters) }
 
-func (fn *function) describe() error {
+func (fn *function) describe() (err error) {
+	if fn.cluster, err = fixedCluster(fn.handle); err != nil {
+		return err
+	}
 	var static, dynamic uint32
 	if err := cmp.Or(
 		cuFuncGetAttribute.call(uintptr(unsafe.Pointer(&static)), functionStaticShared, fn.handle),
@@ -131,6 +136,14 @@ func (fn *function) describe() error {
 		}
 		fn.parameters = append(fn.parameters, size)
 	}
+}
+
+// fixedCluster is the cluster size that a function's code names, or zero.
+func fixedCluster(function uintptr) (size graph.Dim3, err error) {
+	for axis := range size {
+		err = cmp.Or(err, cuFuncGetAttribute.call(uintptr(unsafe.Pointer(&size[axis])), uintptr(functionClusterWidth+axis), function))
+	}
+	return size, err
 }
 
 // launchable checks a launch, opts its function in to the shared memory that it asks for, and returns that function.

@@ -22,7 +22,7 @@ func (f *frame) encode(d *device, work driver.Work) (rules.Shape, []*callback, e
 		*as[kernelParams](&f.params, nodeKernel) = kernelParams{
 			function: fn.handle, grid: w.Grid, block: w.Block, sharedMemory: w.SharedMemory, args: f.pack(w.Args),
 		}
-		return rules.KernelShape(&w, fn.module.device), nil, nil
+		return rules.KernelShape(&w, fn.module.device, fn.cluster), nil, nil
 	case driver.Memcpy:
 		on, err := rules.Runner(w.Device, d)
 		if err := cmp.Or(err, rules.Memcpy(w)); err != nil {
@@ -139,6 +139,11 @@ func (f *frame) shapeOf(d *device, node uintptr) (shape rules.Shape, err error) 
 			Cooperative: attribute(attributeCooperative)[0] != 0,
 			Priority:    int32(attribute(attributePriority)[0]),
 		}}
+		p := as[kernelParams](&f.params, kind)
+		err = cmp.Or(err, f.call(&cuGraphKernelNodeGetParams, node, uintptr(unsafe.Pointer(p))))
+		if err == nil && p.function != 0 && shape.Attributes.Cluster.Count() == 0 {
+			shape.Attributes.Cluster, err = fixedCluster(p.function)
+		}
 	case nodeMemcpy:
 		p := as[copy3D](&f.params, kind)
 		err = f.call(&cuGraphMemcpyNodeGetParams, node, uintptr(unsafe.Pointer(p)))

@@ -76,7 +76,7 @@ func (s *stream) launch(f *frame, k *driver.Kernel) error {
 	if err != nil {
 		return err
 	}
-	attributes := f.launchAttributes(rules.KernelShape(k, nil).Attributes)
+	attributes := f.launchAttributes(rules.KernelShape(k, nil, fn.cluster).Attributes)
 	f.config = launchConfig{
 		grid: k.Grid, block: k.Block, sharedMemory: k.SharedMemory, stream: s.handle,
 		attributes: &f.attributes[0], attributeCount: uint32(len(attributes)),

@@ -76,6 +76,7 @@ var (
 	cuGraphGetEdges                = symbol{name: "cuGraphGetEdges_v2"}
 	cuGraphNodeGetType             = symbol{name: "cuGraphNodeGetType"}
 	cuGraphKernelNodeGetAttribute  = symbol{name: "cuGraphKernelNodeGetAttribute"}
+	cuGraphKernelNodeGetParams     = symbol{name: "cuGraphKernelNodeGetParams_v2"}
 	cuGraphKernelNodeSetAttribute  = symbol{name: "cuGraphKernelNodeSetAttribute"}
 	cuGraphMemcpyNodeGetParams     = symbol{name: "cuGraphMemcpyNodeGetParams"}
 	cuGraphMemsetNodeGetParams     = symbol{name: "cuGraphMemsetNodeGetParams"}

@@ -19,6 +19,7 @@ func graphCases() []testCase {
 		{"ChildGraph", childGraph},
 		{"EventNodes", eventNodes},
 		{"ProgrammaticEdges", programmaticEdges},
+		{"DisabledNodeKeepsProgrammaticOrder", disabledNodeKeepsProgrammaticOrder},
 		{"HostNodeUnderGC", hostNodeUnderGC},
 		{"HostFunctionsAreFreed", hostFunctionsAreFreed},
 		{"ConstantGC", constantGC},
@@ -147,11 +148,6 @@ func programmaticEdges(r *rig) {
 	r.yields(exec, 143)
 	r.ok(exec.Set(nodes[1], r.earlyDigit(r.hopper(), 5)))
 	r.yields(exec, 153)
-	r.ok(exec.SetEnabled(nodes[1], false))
-	for range 200 {
-		r.yields(exec, 13)
-	}
-	r.ok(exec.SetEnabled(nodes[1], true))
 	r.earlyChain(same, module)
 	r.ok(exec.Update(same))
 	r.yields(exec, 123)
@@ -159,6 +155,18 @@ func programmaticEdges(r *rig) {
 
 	_, err := same.Add(r.earlyDigit(module, 1), driver.Dependency{Node: r.add(same, fill(r.base, 0, 1)), Programmatic: true})
 	r.refused("a programmatic edge from a fill", err, "")
+}
+
+func disabledNodeKeepsProgrammaticOrder(r *rig) {
+	module, g := r.hopper(), r.graphOf()
+	nodes := r.earlyChain(g, module)
+	exec := r.instantiate(g)
+	r.ok(exec.Set(nodes[0], r.kernel(module, "early_count", pack(r.base), pack[uint32](1000))))
+	r.yields(exec, 100023)
+	r.ok(exec.SetEnabled(nodes[1], false))
+	for range 5 {
+		r.yields(exec, 10003)
+	}
 }
 
 func hostNodeUnderGC(r *rig) {

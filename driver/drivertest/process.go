@@ -106,7 +106,7 @@ func runaway(t *testing.T, open Open) {
 	if err := stream.Synchronize(ctx); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("the wait ended with %v", err)
 	}
-	r.expect(arena.Address()+4, 7)
+	r.expect(arena.Address()+4, 7) // Read does not wait for the kernel
 	r.ok(r.device.Close())
 }
 

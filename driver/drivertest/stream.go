@@ -68,7 +68,6 @@ func synchronizeGivesUp(r *rig) {
 	if stream, event := r.stream.Synchronize(ctx), done.Synchronize(ctx); !errors.Is(stream, ctx.Err()) || !errors.Is(event, ctx.Err()) || stream == nil {
 		r.Errorf("the waits ended with %v and %v", stream, event)
 	}
-	r.expect(r.base, 0) // Read waits for no stream
 	open()
 	r.run()
 	r.expect(r.base, 1)
@@ -120,33 +119,33 @@ func badWork(r *rig) {
 	edited := func(edit func(*driver.Kernel)) driver.Work { return with(r.digit(1), edit) }
 	g := r.graphOf()
 	for name, work := range map[string]driver.Work{
-		"no work":            nil,
-		"no function":        driver.Kernel{},
-		"an empty grid":      edited(func(k *driver.Kernel) { k.Grid[1] = 0 }),
-		"a tall grid":        edited(func(k *driver.Kernel) { k.Grid[1] = 65536 }),
-		"a deep block":       edited(func(k *driver.Kernel) { k.Block[2] = 65 }),
-		"a large block":      edited(func(k *driver.Kernel) { k.Block = graph.Dim3{32, 33, 1} }),
-		"an uneven cluster":  edited(func(k *driver.Kernel) { k.Grid, k.Cluster = line(3), line(2) }),
-		"a large cluster":    edited(func(k *driver.Kernel) { k.Grid, k.Cluster = line(32), line(32) }),
-		"much shared memory": edited(func(k *driver.Kernel) { k.SharedMemory = 1 << 20 }),
-		"too few arguments":  edited(func(k *driver.Kernel) { k.Args = k.Args[:2] }),
-		"a short argument":   edited(func(k *driver.Kernel) { k.Args[0] = k.Args[1] }),
-		"an empty copy":      driver.Memcpy{To: r.base, From: r.base + 8},
-		"a copy too long":    driver.Memcpy{To: r.base + arenaSize - 4, From: r.base, Size: 8},
-		"an empty fill":      fill(r.base, 0, 0),
-		"a fill too long":    fill(r.base+arenaSize-4, 0, 2),
-		"a misaligned fill":  fill(r.base+2, 0, 1),
-		"an 8-byte fill":     driver.Memset{To: r.base, ElementSize: 8, Count: 1},
-		"no host function":   driver.Host{},
-		"no event":           driver.Record{},
-		"no child":           driver.Child{},
-		"an empty gemm":      driver.Gemm{},
+		"no work":               nil,
+		"no function":           driver.Kernel{},
+		"an empty grid":         edited(func(k *driver.Kernel) { k.Grid[1] = 0 }),
+		"a tall grid":           edited(func(k *driver.Kernel) { k.Grid[1] = 65536 }),
+		"a deep block":          edited(func(k *driver.Kernel) { k.Block[2] = 65 }),
+		"a large block":         edited(func(k *driver.Kernel) { k.Block = graph.Dim3{32, 33, 1} }),
+		"an uneven cluster":     edited(func(k *driver.Kernel) { k.Grid, k.Cluster = line(3), line(2) }),
+		"a large cluster":       edited(func(k *driver.Kernel) { k.Grid, k.Cluster = line(32), line(32) }),
+		"much shared memory":    edited(func(k *driver.Kernel) { k.SharedMemory = 1 << 20 }),
+		"too much to cooperate": edited(func(k *driver.Kernel) { k.Grid, k.Cooperative = line(100_000), true }),
+		"too few arguments":     edited(func(k *driver.Kernel) { k.Args = k.Args[:2] }),
+		"a short argument":      edited(func(k *driver.Kernel) { k.Args[0] = k.Args[1] }),
+		"an empty copy":         driver.Memcpy{To: r.base, From: r.base + 8},
+		"a copy too long":       driver.Memcpy{To: r.base + arenaSize - 4, From: r.base, Size: 8},
+		"an empty fill":         fill(r.base, 0, 0),
+		"a fill too long":       fill(r.base+arenaSize-4, 0, 2),
+		"a misaligned fill":     fill(r.base+2, 0, 1),
+		"an 8-byte fill":        driver.Memset{To: r.base, ElementSize: 8, Count: 1},
+		"no host function":      driver.Host{},
+		"no event":              driver.Record{},
+		"no child":              driver.Child{},
+		"an empty gemm":         driver.Gemm{},
 	} {
 		r.refused("enqueueing "+name, r.stream.Enqueue(work), "")
 		_, err := g.Add(work)
 		r.refused("adding "+name, err, "")
 	}
-	r.refused("a cooperative launch that does not fit", r.stream.Enqueue(edited(func(k *driver.Kernel) { k.Grid, k.Cooperative = line(100_000), true })), "")
 	r.run(r.digit(1))
 	r.expect(r.base, 1)
 }

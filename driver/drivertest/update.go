@@ -12,6 +12,7 @@ func updateCases() []testCase {
 		{"UpdateVariables", updateVariables},
 		{"UpdateAttributes", updateAttributes},
 		{"UpdateCluster", updateCluster},
+		{"UpdateFixedCluster", updateFixedCluster},
 		{"UpdateTopology", updateTopology},
 		{"UpdateHost", updateHost},
 		{"Disable", disable},
@@ -117,7 +118,7 @@ func updateVariables(r *rig) {
 	r.ok(exec.Update(r.graphOf(works(r.load(kernelsPTX), 3)...)))
 	r.yields(exec, 203, 3)
 	r.refuses(driver.Memcpy{To: r.base, From: source, Size: 4}, next[0], driver.ParametersChanged, 100)
-	r.refuses(fill(r.base, 1, 1), next[1], driver.ParametersChanged, 1)
+	r.accepts(next[1], fill(r.base, 1, 1), 1)
 }
 
 func updateAttributes(r *rig) {
@@ -134,6 +135,20 @@ func updateCluster(r *rig) {
 	r.accepts(pairs, r.clustered(r.hopper(), 8, 2), 2)
 	r.refuses(pairs, r.clustered(module, 4, 4), driver.AttributesChanged, 2)
 	r.refuses(pairs, r.kernel(module, "cluster_size", pack(r.base)), driver.AttributesChanged, 2)
+}
+
+// updateFixedCluster changes to and from code that names its own cluster size.
+func updateFixedCluster(r *rig) {
+	wide := func(entry string) driver.Kernel {
+		return with(r.kernel(r.hopper(), entry, pack(r.base)), func(k *driver.Kernel) { k.Grid = line(4) })
+	}
+	single, pairs := wide("cluster_size"), wide("cluster_of_two")
+	r.accepts(pairs, wide("cluster_of_two"), 2)
+	r.refuses(single, pairs, driver.AttributesChanged, 1)
+	r.refuses(pairs, single, driver.AttributesChanged, 2)
+	r.run(pairs)
+	exec := r.instantiate(r.capture(driver.CaptureRelaxed, pairs))
+	r.refusedUpdate(exec.Update(r.capture(driver.CaptureRelaxed, single)), driver.AttributesChanged)
 }
 
 func updateTopology(r *rig) {

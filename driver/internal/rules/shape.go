@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -28,7 +29,7 @@ const (
 // Shape is the part of a node that instantiation fixes.
 //
 // CUDA reports success for some changes that it does not make (to a cluster's
-// size, or to a priority in a graph that had none) and for some that its header
+// size, whether the launch or the code names it) and for some that its header
 // forbids (a copy's direction), so each device compares shapes before it updates.
 type Shape struct {
 	Node driver.Node
@@ -60,10 +61,11 @@ type Attributes struct {
 	Cooperative bool
 }
 
-// KernelShape is the shape of a launch whose function is on a device.
-func KernelShape(k *driver.Kernel, on driver.Device) Shape {
+// KernelShape is the shape of a launch whose function is on a device, and whose
+// code fixes a cluster size, unless that is zero.
+func KernelShape(k *driver.Kernel, on driver.Device, fixedCluster graph.Dim3) Shape {
 	priority := int32(min(max(k.Priority, -1<<31), 1<<31-1))
-	return Shape{Kind: KernelNode, Device: on, Attributes: Attributes{k.Cluster, priority, k.Cooperative}}
+	return Shape{Kind: KernelNode, Device: on, Attributes: Attributes{cmp.Or(k.Cluster, fixedCluster), priority, k.Cooperative}}
 }
 
 // Become says why a node of this shape cannot take another, or returns nil.
@@ -76,7 +78,7 @@ func (s *Shape) Become(next *Shape) *driver.UpdateError {
 		reason = driver.FunctionChanged
 	case s.Attributes != next.Attributes:
 		reason = driver.AttributesChanged
-	case s.Device != next.Device, s.To != next.To, s.From != next.From, s.Conditional != next.Conditional:
+	case s.Device != next.Device, s.target() != next.target(), s.From != next.From, s.Conditional != next.Conditional:
 		reason = driver.ParametersChanged
 	default:
 		for i, inner := range s.Inner {
@@ -87,6 +89,14 @@ func (s *Shape) Become(next *Shape) *driver.UpdateError {
 		return nil
 	}
 	return &driver.UpdateError{Reason: reason, Node: next.Node}
+}
+
+// target is what stays fixed of a node's destination: a fill, unlike a copy, can move between an arena and a variable.
+func (s *Shape) target() Memory {
+	if s.Kind == MemsetNode && s.To == VariableMemory {
+		return DeviceMemory
+	}
+	return s.To
 }
 
 // Switchable checks that a node can be enabled and disabled.
