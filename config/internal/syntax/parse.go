@@ -33,6 +33,7 @@ func (p *Piece) parse() {
 	if p.report(diagnostics); p.Problems == nil {
 		c := converter{piece: p}
 		p.Body = c.body(file.Body.(*hclsyntax.Body), "")
+		p.Decls = p.declare(&p.Body, "")
 	}
 }
 
@@ -94,7 +95,9 @@ func (c *converter) body(from *hclsyntax.Body, blockType string) (body Body) {
 	for _, attribute := range from.Attributes {
 		ordered = append(ordered, attribute)
 	}
-	slices.SortFunc(ordered, func(a, b *hclsyntax.Attribute) int { return cmp.Compare(a.NameRange.Start.Byte, b.NameRange.Start.Byte) })
+	slices.SortFunc(ordered, func(a, b *hclsyntax.Attribute) int {
+		return cmp.Compare(a.NameRange.Start.Byte, b.NameRange.Start.Byte)
+	})
 	for _, attribute := range ordered {
 		attr := Attr{Name: c.text(attribute.NameRange), Span: span(attribute.NameRange)}
 		if blockType == "variable" && attr.Name == "type" {

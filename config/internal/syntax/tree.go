@@ -17,6 +17,9 @@ type Piece struct {
 	// Body is what Text holds, unless it has Problems.
 	Body     Body
 	Problems []Problem
+	// Decls are what Body declares, and Mistakes its blocks and attributes that do not belong.
+	Decls    []*Decl
+	Mistakes []Problem
 
 	newlines int
 	// parsedAt is the Line that the text of Problems counts from; zero before parsing.
@@ -54,6 +57,8 @@ type Block struct {
 	Type   string
 	Labels []string
 	Body
+	// Decls are what the block declares, if it holds nodes.
+	Decls []*Decl
 }
 
 // Line is where the block now stands in its file.

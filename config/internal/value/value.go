@@ -129,6 +129,8 @@ func (v Value) Weight() int64 {
 		return ref.weight
 	case string:
 		return 1 + int64(len(ref)/BytesPerWeight)
+	case *big.Float:
+		return 4
 	}
 	return 1
 }
@@ -202,6 +204,9 @@ func (v Value) AsBool() (bool, error) {
 	}
 	return false, v.Mismatch("true or false")
 }
+
+// Bit is a Bool as one or zero.
+func (v Value) Bit() int64 { return v.small }
 
 // AsString converts a String, a Number or a Bool.
 func (v Value) AsString() (string, error) {

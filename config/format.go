@@ -1,0 +1,86 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	"github.com/gplan-dev/gplan/config/internal/eval"
+	"github.com/gplan-dev/gplan/config/internal/syntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// Format puts the files of a workspace in the canonical style, and returns
+// those that were not, relative to the workspace's folder. With check it writes
+// nothing. A file keeps its line ends and its encoding, and one with a syntax
+// error is left alone.
+func Format(path string, check bool) (changed []string, _ Diagnostics) {
+	l := NewLoader(path)
+	l.begin(Options{})
+	paths, err := hclFiles(l.path)
+	if err != nil {
+		return nil, publish([]syntax.Problem{unreadable(err)})
+	}
+	for _, path := range paths {
+		differs, err := l.format(path, check)
+		if err != nil {
+			l.report(syntax.InFile(l.relative(path), 0, "").Errorf("Cannot format", "%s", eval.Sentence(err)))
+		} else if differs {
+			changed = append(changed, l.relative(path))
+		}
+	}
+	return changed, publish(l.findings)
+}
+
+func (l *Loader) format(path string, check bool) (differs bool, err error) {
+	f, err := l.readFile(path)
+	if err != nil || f.Problems != nil {
+		return false, err
+	}
+	var text, formatted []byte
+	for _, piece := range f.Pieces {
+		text = append(text, piece.Text...)
+	}
+	if formatted = hclwrite.Format(text); bytes.Equal(formatted, text) || check {
+		return !bytes.Equal(formatted, text), nil
+	}
+	if formatted, err = encodeLike(f.raw, formatted); err != nil {
+		return false, err
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return false, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return false, err
+	} else if info.Mode().Perm()&0o200 == 0 {
+		return false, errors.New("the file is read-only")
+	}
+	return true, renameio.WriteFile(path, formatted, info.Mode().Perm(), renameio.WithTempDir(filepath.Dir(path)), renameio.IgnoreUmask())
+}
+
+// encodeLike gives text the line ends, byte-order mark and encoding of the original.
+func encodeLike(original, text []byte) ([]byte, error) {
+	var form encoding.Encoding = encoding.Nop
+	switch {
+	case bytes.HasPrefix(original, []byte("\xef\xbb\xbf")):
+		form = unicode.UTF8BOM
+	case bytes.HasPrefix(original, []byte("\xff\xfe")):
+		form = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case bytes.HasPrefix(original, []byte("\xfe\xff")):
+		form = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	}
+	decoded, err := form.NewDecoder().Bytes(original)
+	if at := bytes.IndexAny(decoded, "\r\n"); err == nil && at >= 0 && decoded[at] == '\r' {
+		lineEnd := "\r"
+		if bytes.HasPrefix(decoded[at:], []byte("\r\n")) {
+			lineEnd = "\r\n"
+		}
+		text = bytes.ReplaceAll(text, []byte("\n"), []byte(lineEnd))
+	}
+	return form.NewEncoder().Bytes(text)
+}

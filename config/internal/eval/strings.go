@@ -1,0 +1,224 @@
+package eval
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"regexp"
+	resyntax "regexp/syntax"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gplan-dev/gplan/config/internal/value"
+	"github.com/zclconf/go-cty/cty/convert"
+	"github.com/zclconf/go-cty/cty/function"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
+)
+
+// stepsPerCty is the cost of passing one unit of weight through a function of cty's.
+const stepsPerCty = 200
+
+func stringFunctions() map[string]Function {
+	return map[string]Function{
+		"tostring":    conversion(value.String),
+		"tonumber":    conversion(value.Number),
+		"tobool":      conversion(value.Bool),
+		"startswith":  affix(strings.HasPrefix),
+		"endswith":    affix(strings.HasSuffix),
+		"strcontains": affix(strings.Contains),
+		"split":       {2, 2, StepsPerElement, split},
+		"join":        {2, 2, 0, func(a Args) value.Value { return a.ev.join(a.call.Span, a.list(1), a.Text(0)) }},
+		"replace":     {3, 3, StepsPerElement, replace},
+		"jsondecode":  {1, 1, stepsPerCty, jsondecode},
+		"jsonencode": {1, 1, stepsPerCty, func(a Args) value.Value {
+			text, err := a.Values[0].AppendJSON(nil)
+			return a.result(value.OfString(string(text)), err)
+		}},
+		"upper":      borrow(stdlib.UpperFunc, nil),
+		"lower":      borrow(stdlib.LowerFunc, nil),
+		"title":      borrow(stdlib.TitleFunc, nil),
+		"chomp":      borrow(stdlib.ChompFunc, nil),
+		"strrev":     borrow(stdlib.ReverseFunc, nil),
+		"substr":     borrow(stdlib.SubstrFunc, nil),
+		"trimspace":  borrow(stdlib.TrimSpaceFunc, nil),
+		"trimprefix": borrow(stdlib.TrimPrefixFunc, nil),
+		"trimsuffix": borrow(stdlib.TrimSuffixFunc, nil),
+		"trim":       borrow(stdlib.TrimFunc, func(a Args) { a.spend(float64(a.Values[0].Weight()*a.Values[1].Weight()) * value.BytesPerWeight) }),
+		"csvdecode":  borrow(stdlib.CSVDecodeFunc, func(a Args) { a.spend(float64(len(a.Text(0))) * stepsPerCty) }),
+		"regex":      borrow(stdlib.RegexFunc, func(a Args) { a.pattern(0, a.Text(0), a.Text(1), false) }),
+		"regexall":   borrow(stdlib.RegexAllFunc, func(a Args) { a.pattern(0, a.Text(0), a.Text(1), true) }),
+		"format":     borrow(stdlib.FormatFunc, func(a Args) { affordFormat(a, 1) }),
+		"formatlist": borrow(stdlib.FormatListFunc, func(a Args) {
+			rows := 1
+			for _, v := range a.Values {
+				rows = max(rows, len(v.Items()))
+			}
+			affordFormat(a, rows)
+		}),
+		"indent": borrow(stdlib.IndentFunc, func(a Args) {
+			if spaces := a.Int(0); spaces < 0 {
+				a.Fail(0, "the number of spaces must not be negative")
+			} else {
+				a.Afford(float64(spaces) * float64(1+strings.Count(a.Text(1), "\n")) / value.BytesPerWeight)
+			}
+		}),
+	}
+}
+
+func conversion(kind value.Kind) Function {
+	return Function{1, 1, stepsPerCty, func(a Args) value.Value { return a.result(a.Values[0].To(kind)) }}
+}
+
+// borrow wraps a function of cty's. Guard, if any, pays for a result or work
+// that can be out of proportion to the arguments.
+func borrow(f function.Function, guard func(Args)) Function {
+	params := f.Params()
+	most := len(params)
+	if f.VarParam() != nil {
+		most = Many
+	}
+	return Function{len(params), most, stepsPerCty, func(a Args) value.Value {
+		if guard != nil {
+			guard(a)
+		}
+		args, err := value.Each(a.Values, value.Value.Cty)
+		for i := 0; a.Check(i-1, err) && i < len(params); i++ {
+			args[i], err = convert.Convert(args[i], params[i].Type)
+		}
+		if a.Failed() {
+			return value.Value{}
+		}
+		result, err := f.Call(args)
+		if _, crashed := errors.AsType[function.PanicError](err); crashed || err == nil && !result.IsWhollyKnown() {
+			err = errors.New("these arguments do not suit the function")
+		}
+		if !a.Check(-1, err) {
+			return value.Value{}
+		}
+		return a.result(value.FromCty(result))
+	}}
+}
+
+// affordFormat supposes that every verb prints the largest argument, padded to every number in the format.
+func affordFormat(a Args, rows int) {
+	format := a.Text(0)
+	var largest, padding float64
+	for _, v := range a.Values[1:] {
+		weight := v.Weight()
+		if rows > 1 && v.Sequence() {
+			weight = weight/int64(rows) + 1
+		}
+		largest = max(largest, float64(weight))
+		for _, item := range append([]value.Value{v}, v.Items()...) {
+			if item.Kind() == value.String && hasLongExponent(mustString(item)) {
+				a.numberIn(-1, item) // as a verb such as %d would, but within the limits
+			}
+		}
+	}
+	verbs := strings.Split(format, "%")[1:]
+	for _, verb := range verbs {
+		flags := verb[:len(verb)-len(strings.TrimLeft(verb, "0123456789.+-# []"))]
+		for digits := range strings.FieldsFuncSeq(flags, func(r rune) bool { return r < '0' || r > '9' }) {
+			width, _ := strconv.ParseFloat(digits, 64)
+			padding += width
+		}
+	}
+	weight := float64(rows) * (float64(len(verbs))*largest + (padding+float64(len(format)))/value.BytesPerWeight)
+	if a.Afford(weight) {
+		a.spend(weight * stepsPerCty)
+	}
+}
+
+// hasLongExponent reports whether text reads as a number that would take long to print.
+func hasLongExponent(text string) bool {
+	at := strings.LastIndexAny(text, "eEpP")
+	digits := func(s string) bool { return strings.Trim(s, "0123456789.+-") == "" }
+	return at > 0 && len(text)-at > 4 && digits(text[:at]) && digits(text[at+1:]) || len(text) > value.MaxDigits && digits(text)
+}
+
+// pattern compiles a regular expression, and pays for running it over text, once or from every byte.
+func (a Args) pattern(i int, pattern, text string, all bool) *regexp.Regexp {
+	tree, err := resyntax.Parse(pattern, resyntax.Perl)
+	if !a.Check(i, err) {
+		return nil
+	}
+	program, err := resyntax.Compile(tree.Simplify())
+	if !a.Check(i, err) {
+		return nil
+	}
+	passes := 1.0
+	if all {
+		passes += float64(len(text))/value.BytesPerWeight + stepsPerFraction
+	}
+	if !a.spend(stepsPerConversion + float64(len(program.Inst))*(stepsPerCty+float64(len(text)*program.NumCap/2)*passes)) {
+		return nil
+	}
+	compiled, err := regexp.Compile(pattern)
+	a.Check(i, err)
+	return compiled
+}
+
+// replace takes a pattern between slashes as a regular expression.
+func replace(a Args) value.Value {
+	text, old, with := a.Text(0), a.Text(1), a.Text(2)
+	if len(old) < 2 || old[0] != '/' || old[len(old)-1] != '/' {
+		if !a.Afford(float64(strings.Count(text, old)) * float64(len(with)) / value.BytesPerWeight) {
+			return value.Value{}
+		}
+		return value.OfString(strings.ReplaceAll(text, old, with))
+	}
+	pattern := a.pattern(1, old[1:len(old)-1], text, true)
+	if !a.Afford(float64(len(text)+1) * float64(len(with)) / value.BytesPerWeight) {
+		return value.Value{}
+	}
+	return value.OfString(pattern.ReplaceAllString(text, with))
+}
+
+func jsondecode(a Args) value.Value {
+	decoder := json.NewDecoder(strings.NewReader(a.Text(0)))
+	decoder.UseNumber()
+	var decoded any
+	if !a.Check(0, decoder.Decode(&decoded)) {
+		return value.Value{}
+	}
+	if _, err := decoder.Token(); err != io.EOF {
+		return a.Fail(0, "there is more after the JSON value")
+	}
+	return a.result(fromJSON(decoded))
+}
+
+func fromJSON(decoded any) (value.Value, error) {
+	switch decoded := decoded.(type) {
+	case bool:
+		return value.OfBool(decoded), nil
+	case string:
+		return value.OfString(decoded), nil
+	case json.Number:
+		return value.ParseNumber(string(decoded))
+	case []any:
+		items, err := value.Each(decoded, fromJSON)
+		return value.OfList(items), err
+	case map[string]any:
+		keys := slices.Sorted(maps.Keys(decoded))
+		items, err := value.Each(keys, func(key string) (value.Value, error) { return fromJSON(decoded[key]) })
+		if err != nil {
+			return value.Value{}, err
+		}
+		return value.OfMap(keys, items), nil
+	}
+	return value.OfNull(), nil
+}
+
+func affix(has func(s, affix string) bool) Function {
+	return Function{2, 2, 2, func(a Args) value.Value { return value.OfBool(has(a.Text(0), a.Text(1))) }}
+}
+
+func split(a Args) value.Value {
+	separator, text := a.Text(0), a.Text(1)
+	if !a.Afford(float64(strings.Count(text, separator))) {
+		return value.Value{}
+	}
+	return listOfStrings(strings.Split(text, separator))
+}

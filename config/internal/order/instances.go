@@ -1,0 +1,62 @@
+package order
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gplan-dev/gplan/graph"
+)
+
+// Conflicting finds two instances whose order matters. Instance i is the nodes
+// from starts[i] up to the next start.
+func Conflicting(nodes []graph.Node, starts []int) (a, b int, found bool) {
+	type use struct {
+		graph.Region
+		instance int
+		write    bool
+	}
+	var uses []use
+	for instance, start := range starts {
+		end := len(nodes)
+		if instance+1 < len(starts) {
+			end = starts[instance+1]
+		}
+		for i := start; i < end; i++ {
+			access := nodes[i].Access()
+			if access.Opaque && len(starts) > 1 {
+				return max(instance-1, 0), max(instance, 1), true
+			}
+			for _, region := range access.Reads {
+				uses = append(uses, use{region, instance, false})
+			}
+			for _, region := range access.Writes {
+				uses = append(uses, use{region, instance, true})
+			}
+		}
+	}
+	slices.SortStableFunc(uses, func(a, b use) int { return cmp.Or(cmp.Compare(a.Buffer, b.Buffer), cmp.Compare(a.Offset, b.Offset)) })
+
+	// So long as there is no conflict, the use that reaches furthest, and the
+	// one that does among other instances, stand for all the earlier ones.
+	var write, first, second use
+	further := func(a, b use) bool { return a.Buffer != b.Buffer || a.Offset+a.Size > b.Offset+b.Size }
+	for _, u := range uses {
+		for _, earlier := range [...]use{write, first, second} {
+			if earlier.instance != u.instance && (u.write || earlier.write) && earlier.Overlaps(u.Region) {
+				return min(earlier.instance, u.instance), max(earlier.instance, u.instance), true
+			}
+		}
+		if u.write && further(u, write) {
+			write = u
+		}
+		if further(u, first) {
+			if first.instance != u.instance {
+				second = first
+			}
+			first = u
+		} else if u.instance != first.instance && further(u, second) {
+			second = u
+		}
+	}
+	return 0, 0, false
+}

@@ -1,0 +1,158 @@
+package config
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gplan-dev/gplan/config/internal/value"
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/tensor"
+)
+
+// scalar is a number with a type, as in f32(1.5).
+type scalar struct {
+	of    graph.Type
+	bytes [8]byte
+}
+
+func (s scalar) Noun() string   { return "a number of type " + s.of.String() }
+func (s scalar) String() string { return tensor.Text(s.of, s.bytes[:]) }
+
+// counter is counter(start, step). Its type is zero until one is given, as in i32(counter(0, 1)).
+type counter struct {
+	of          graph.Type
+	start, step int64
+}
+
+func (counter) Noun() string { return "a counter" }
+
+// record is a struct in C's layout, with the members of inner ones among its own.
+type record struct {
+	size, alignment int
+	members         []member
+}
+
+// member is a scalar, a counter with a type, a buffer or null.
+type member struct {
+	at    int
+	value value.Value
+}
+
+func (r *record) Noun() string { return fmt.Sprintf("a struct of %d bytes", r.size) }
+
+func (r *record) Same(other value.Object) bool {
+	o, ok := other.(*record)
+	return ok && r.size == o.size && r.alignment == o.alignment &&
+		slices.EqualFunc(r.members, o.members, func(a, b member) bool { return a.at == b.at && value.Identical(a.value, b.value) })
+}
+
+const (
+	pointerSize = 8
+	// maxArgumentBytes is the most that CUDA passes to a kernel.
+	maxArgumentBytes = 32764
+)
+
+// asRecord lays out any argument that tells its own size.
+func asRecord(v value.Value) (*record, error) {
+	size := 0
+	switch thing := v.Object().(type) {
+	case *record:
+		return thing, nil
+	case *buffer:
+		size = pointerSize
+	case scalar:
+		size = int(thing.of.Size())
+	case counter:
+		if size = int(thing.of.Size()); size == 0 {
+			return nil, errors.New("the code does not tell the type here, so write it, as in i32(counter(0, 1))")
+		}
+	}
+	switch v.Kind() {
+	case value.Null:
+		size = pointerSize
+	case value.Bool:
+		size, v = 1, value.OfThing(scalar{graph.U8, [8]byte{byte(v.Bit())}})
+	case value.Number:
+		return nil, fmt.Errorf("the code does not tell the type here, so write it, as in f32(%s) or i32(%[1]s)", v.Brief())
+	}
+	if size == 0 {
+		return nil, v.Mismatch("a number with a type, a buffer, null or a struct")
+	}
+	return &record{size, size, []member{{0, v}}}, nil
+}
+
+// add puts a member after the others, at its alignment. It leaves the padding at the end to the caller.
+func (r *record) add(inner *record) {
+	r.pad(inner.alignment)
+	for _, m := range inner.members {
+		r.members = append(r.members, member{r.size + m.at, m.value})
+	}
+	r.size, r.alignment = r.size+inner.size, max(r.alignment, inner.alignment)
+}
+
+func (r *record) pad(alignment int) { r.size = (r.size + alignment - 1) / alignment * alignment }
+
+// appendElement packs a number, a bool, "inf", "-inf" or "nan" as an element of a type.
+func appendElement(packed []byte, of graph.Type, v value.Value) ([]byte, error) {
+	if typed, ok := v.Object().(scalar); ok && typed.of == of {
+		return append(packed, typed.bytes[:of.Size()]...), nil
+	} else if ok {
+		v = value.OfString(typed.String())
+	}
+	switch v.Kind() {
+	case value.String:
+		if text, _ := v.AsString(); of.Float() && slices.Contains(specialFloats[:], strings.ToLower(text)) {
+			element, err := tensor.Parse(of, text)
+			return append(packed, element...), err
+		}
+	case value.Bool:
+		v = value.OfInt(v.Bit())
+	}
+	v, err := v.AsNumber()
+	if err != nil {
+		return nil, err
+	}
+	if n, small := v.Small(); small {
+		if bits, ok := smallBits(of, n); ok {
+			return binary.LittleEndian.AppendUint64(packed, bits)[:len(packed)+int(of.Size())], nil
+		}
+	}
+	if err := v.Whole(); err != nil && !of.Float() {
+		return nil, fmt.Errorf("for %s, %w", of, err)
+	}
+	element, err := tensor.Encode(of, v.Big())
+	if err != nil {
+		return nil, fmt.Errorf("%s is out of range for %s", v.Brief(), of)
+	}
+	return append(packed, element...), nil
+}
+
+var specialFloats = [...]string{"inf", "+inf", "-inf", "nan"}
+
+// smallBits spares the commonest numbers the trip through a big.Float.
+func smallBits(of graph.Type, n int64) (bits uint64, ok bool) {
+	width := 8 * of.Size()
+	switch {
+	case of == graph.F32:
+		return uint64(math.Float32bits(float32(n))), true
+	case of == graph.F64:
+		return math.Float64bits(float64(n)), true
+	case of.Signed():
+		return uint64(n), n>>(width-1) == 0 || n>>(width-1) == -1
+	}
+	return uint64(n), !of.Float() && n >= 0 && n>>width == 0
+}
+
+// integerType is the integer type of a size in bytes.
+func integerType(size int, signed bool) graph.Type {
+	for of := graph.I8; of <= graph.U64; of++ {
+		if int(of.Size()) == size && of.Signed() == signed {
+			return of
+		}
+	}
+	return 0
+}
