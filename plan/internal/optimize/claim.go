@@ -16,6 +16,8 @@ type claim struct {
 	cells map[graph.Address]*cell
 	// buffers numbers the buffers, to give them addresses in traces.
 	buffers []graph.Address
+	// traces are those of each stage's sample threads, once needed.
+	traces map[*stage][][]rewrite.Touch
 }
 
 // cell is the part of a buffer that the first thread touches. The others' follow at a stride.
@@ -35,7 +37,7 @@ const (
 // check returns the stage and the buffer on which a further stage breaks the claim, or no buffer.
 func (c *claim) check(stages []*stage, next *stage) (earlier int, buffer graph.Address) {
 	if c.cells == nil {
-		c.cells = map[graph.Address]*cell{}
+		c.cells, c.traces = map[graph.Address]*cell{}, map[*stage][][]rewrite.Touch{}
 		c.add(stages[0])
 	}
 	if c.add(next) || next.op.Grid.Count() == 0 {
@@ -113,22 +115,25 @@ func (c *claim) launch(s *stage) rewrite.Launch {
 func (c *claim) collision(a, b *stage) uint64 {
 	sampled := samples(a.op)
 	for _, s := range []*stage{a, b} {
-		for launch := c.launch(s); len(s.traces) < len(sampled); {
-			s.traces = append(s.traces, s.code.Trace(launch, sampled[len(s.traces)]))
+		if c.traces[s] == nil {
+			launch := c.launch(s)
+			for _, thread := range sampled {
+				c.traces[s] = append(c.traces[s], s.code.Trace(launch, thread))
+			}
 		}
 	}
 	for i, thread := range sampled {
-		for _, touch := range a.traces[i] {
+		for _, touch := range c.traces[a][i] {
 			number := touch.Address >> bufferBits
 			if number == 0 || number > uint64(len(c.buffers)) {
 				continue
 			}
-			for j, trace := range b.traces {
+			for j, trace := range c.traces[b] {
 				if j != i && collides(touch, trace) {
 					return number
 				}
 			}
-			if !collides(touch, b.traces[i]) && c.search(b, touch, thread) {
+			if !collides(touch, c.traces[b][i]) && c.search(b, touch, thread) {
 				return number
 			}
 		}
@@ -143,7 +148,7 @@ func (c *claim) search(s *stage, touch rewrite.Touch, except uint64) bool {
 	rival := func(t rewrite.Touch) bool {
 		return t.Address>>bufferBits == touch.Address>>bufferBits && (t.Write || touch.Write)
 	}
-	if !slices.ContainsFunc(s.traces, func(trace []rewrite.Touch) bool { return slices.ContainsFunc(trace, rival) }) {
+	if !slices.ContainsFunc(c.traces[s], func(trace []rewrite.Touch) bool { return slices.ContainsFunc(trace, rival) }) {
 		return false
 	}
 	for low, high := uint64(0), s.op.Block.Count()*s.op.Grid.Count(); low < high; {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/gplan-dev/gplan/driver"
+	"github.com/gplan-dev/gplan/driver/cpu"
 	"github.com/gplan-dev/gplan/driver/cuda"
 	"github.com/gplan-dev/gplan/graph"
 )
@@ -42,6 +43,8 @@ func newRig(t testing.TB, device driver.Device, bytes int64) *rig {
 	return &rig{TB: t, device: device, stream: must(device.NewStream()), modules: map[graph.Digest]driver.Module{},
 		arena: must(device.Allocate(driver.ArenaSpec{Size: alignUp(bytes, driver.ArenaGranularity)}))}
 }
+
+func onCPU(t testing.TB) *rig { return newRig(t, must(cpu.Open(1))[0], 1<<20) }
 
 func gpu(t testing.TB, bytes int64) *rig {
 	devices, err := cuda.Open(0)

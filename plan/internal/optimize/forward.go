@@ -134,7 +134,7 @@ func (r *run) route(c *chain, users map[graph.Address]int, inLoop bool) *routing
 		private := r.transients[t.buffer] != nil && !r.opaque && users[t.buffer] == t.stages
 		if private && (!inLoop || t.freshEachPass()) && routing.forward(c, t) {
 			r.forwarded[t.buffer] = true
-		} else if count < 0 || !routing.cache(c, t, r.alignment(t.buffer)) {
+		} else if count < 0 || !routing.cache(c, t, r.alignment(t.buffer), r.transients[t.buffer] != nil) {
 			// Lanes would spread a warp's stores over more memory than they fill.
 			wide = wide && !t.written
 			for _, u := range t.uses {
@@ -207,7 +207,7 @@ func (u use) overlaps(other use) bool {
 }
 
 // cache gives a slot, backed by memory, to a buffer of which each thread touches the element at its index.
-func (routing *routing) cache(c *chain, t *traffic, alignment int64) bool {
+func (routing *routing) cache(c *chain, t *traffic, alignment int64, transient bool) bool {
 	if len(t.uses) == 0 || t.unlocated || routing.backed == maxBacked {
 		return false
 	}
@@ -222,8 +222,10 @@ func (routing *routing) cache(c *chain, t *traffic, alignment int64) bool {
 		routing.Stages[u.stage].Routes[u.access] = len(routing.Slots)
 		slot.Written = slot.Written || u.Write
 	}
+	// Loading what a stage may skip is harmless, but for a transient that nothing wrote, which a test reports.
+	preload := !first.Write && (first.Always || !transient)
 	for _, region := range c.stages[first.stage].op.Touches.Reads {
-		if !first.Write && region.Overlaps(graph.Region{Buffer: t.buffer, Offset: first.offset, Size: 1}) {
+		if preload && region.Overlaps(graph.Region{Buffer: t.buffer, Offset: first.offset, Size: 1}) {
 			slot.Preload, routing.full = true, min(routing.full, (region.Offset+region.Size-first.offset)/slot.Size)
 		}
 	}

@@ -68,6 +68,14 @@ func TestFalseClaimsAreRefusedWithAWarning(t *testing.T) {
 	}
 }
 
+func TestAKernelThatOneChainRefusedIsCheckedInTheNext(t *testing.T) {
+	p := row(1024, true, "scale", "reverse")
+	p.add(launch("plus", p.Buffers[2].Region(), p.Buffers[1].Region(), 1, 1024))
+	if r := Run(&p.Graph, passes, nil); len(r.Graph.Nodes) != 3 || len(r.Warnings) != 2 {
+		t.Errorf("%d nodes, warnings %v", len(r.Graph.Nodes), r.Warnings)
+	}
+}
+
 func TestTrueClaimsFuse(t *testing.T) {
 	for _, c := range []struct {
 		first, second string

@@ -138,6 +138,10 @@ func checkSameBits(t *testing.T, rig *rig, target graph.Target, seeds uint64, ed
 	t.Logf("%d graphs, with %d kernels fused away and %d programmatic edges", graphs, fused, overlapped)
 }
 
+func TestThePassesChangeNoBit(t *testing.T) {
+	checkSameBits(t, onCPU(t), hopper.Targets[0], 80, 2)
+}
+
 func TestThePassesChangeNoBitOnAGPU(t *testing.T) {
 	rig := gpu(t, 1<<20)
 	checkSameBits(t, rig, rig.device.Info().Target, 100, 19)

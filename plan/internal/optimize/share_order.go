@@ -1,6 +1,9 @@
 package optimize
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+)
 
 // dag is steps, each after some earlier ones.
 type dag struct {
@@ -49,10 +52,11 @@ func (d *dag) sortByDepth() []int32 {
 	return ranks
 }
 
-// unfinished calls visit(i, j) for each i and j where earlier[i] may still be in use when later[j] starts.
-func (d *dag) unfinished(earlier, later []*life, visit func(i, j int)) {
+// unfinished calls visit(i, j) where lives[i] may still be in use when lives[j]
+// starts, for each j from first on and each i before it.
+func (d *dag) unfinished(lives []*life, first int, visit func(i, j int)) {
 	end := int32(0)
-	for _, l := range later {
+	for _, l := range lives[first:] {
 		end = max(end, slices.Max(l.first)+1)
 	}
 	// Each pass follows 64 last uses, as the bits of a word, to the steps after them.
@@ -78,20 +82,22 @@ func (d *dag) unfinished(earlier, later []*life, visit func(i, j int)) {
 		for step := from; step < end; step++ {
 			own[step] |= before(step)
 		}
-		for j, l := range later {
+		for j := max(first, owners[0]+1); j < len(lives); j++ {
 			var pending uint64
-			for _, step := range l.first {
+			for _, step := range lives[j].first {
 				pending |= ^before(step)
 			}
-			for bit := 0; bit < len(owners) && pending>>bit != 0; bit++ {
-				if pending>>bit&1 != 0 {
-					visit(owners[bit], j)
+			for ; pending != 0; pending &= pending - 1 {
+				bit := bits.TrailingZeros64(pending)
+				if bit >= len(owners) || owners[bit] >= j {
+					break
 				}
+				visit(owners[bit], j)
 			}
 		}
 		steps, owners = steps[:0], owners[:0]
 	}
-	for i, l := range earlier {
+	for i, l := range lives {
 		for _, step := range l.last {
 			if steps, owners = append(steps, step), append(owners, i); len(steps) == 64 {
 				pass()

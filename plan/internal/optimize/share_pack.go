@@ -63,11 +63,10 @@ func (b *batch) reset(plots []plot, lives []*life, d *dag) {
 			b.row(j)[i] = true
 		}
 	}
-	d.unfinished(append(items, lives...), lives, func(item, j int) {
-		if i := item - len(plots); i < j {
-			if b.row(j)[item] = true; i >= 0 {
-				b.row(i)[len(plots)+j] = true
-			}
+	d.unfinished(append(items, lives...), len(plots), func(i, j int) {
+		b.row(j - len(plots))[i] = true
+		if i >= len(plots) {
+			b.row(i - len(plots))[j] = true
 		}
 	})
 }

@@ -17,8 +17,6 @@ type stage struct {
 	values             []uint64
 	regions            []graph.Region
 	pointers, counters rewrite.FieldSet
-	// traces are those of the sample threads, once the claim has needed them.
-	traces [][]rewrite.Touch
 }
 
 func newStage(op *graph.Kernel, code *rewrite.Kernel) *stage {

@@ -144,7 +144,7 @@ func (k *Kernel) findFields() bool {
 				continue
 			}
 			size := typeOf(in).Size()
-			if in.Opcode != "ld" || operand.Value < 0 || operand.Value+int64(size*len(elements(in.Operands[0]))) > operand.Variable.Size {
+			if in.Opcode != "ld" || size > 8 || operand.Value < 0 || operand.Value+int64(size*len(elements(in.Operands[0]))) > operand.Variable.Size {
 				followed = false
 				continue
 			}
@@ -269,7 +269,7 @@ func (k *Kernel) addAccess(at int, always bool) {
 	if assumesReadOnly(in) {
 		k.ReadOnly |= from
 	}
-	if !global(in) || from&variable != 0 && !k.mayPoint(from) {
+	if !global(in) || len(elements(data)) == 0 || from&variable != 0 && !k.mayPoint(from) {
 		return
 	}
 	k.notes[at].global, k.notes[at].access = true, len(k.Accesses)
@@ -277,6 +277,7 @@ func (k *Kernel) addAccess(at int, always bool) {
 	if address.Register != nil {
 		k.describe(&access, k.forms[address.Register.Index], address.Value)
 	}
+	k.Inspected |= access.Uses
 	for range elements(data) {
 		k.Accesses = append(k.Accesses, access)
 		access.Offset += access.Size
