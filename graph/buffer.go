@@ -1,6 +1,9 @@
 package graph
 
-import "bytes"
+import (
+	"bytes"
+	"fmt"
+)
 
 // MaxAlignment is the largest alignment that a buffer may ask for.
 const MaxAlignment = 2 << 20
@@ -29,6 +32,14 @@ func (b *Buffer) Bytes() int64 { return b.Shape.Length() * b.Type.Size() }
 
 // Region is the whole buffer.
 func (b *Buffer) Region() Region { return Region{Buffer: b.Address, Size: b.Bytes()} }
+
+// Describe spells a region of the buffer as a config would.
+func (b *Buffer) Describe(r Region) string {
+	if r == b.Region() {
+		return string(b.Address)
+	}
+	return fmt.Sprintf("view(%s, %d, %d)", b.Address, r.Offset/b.Type.Size(), r.Size/b.Type.Size())
+}
 
 // Symbol is a __constant__ or __device__ variable, by its name in the code.
 type Symbol struct {

@@ -23,10 +23,7 @@ func regionText(r graph.Region, find lookup) string {
 	if b == nil {
 		return absent
 	}
-	if r == b.Region() {
-		return string(r.Buffer)
-	}
-	return fmt.Sprintf("view(%s, %d, %d)", r.Buffer, r.Offset/b.Type.Size(), r.Size/b.Type.Size())
+	return b.Describe(r)
 }
 
 func argText(args []graph.Arg, index int, find lookup) string {
@@ -71,13 +68,9 @@ func contentsText(b *graph.Buffer) string {
 
 // valuesText abridges a long list, with a checksum so that two different ones read differently.
 func valuesText(t graph.Type, values []byte) string {
-	const shown = 6
-	var elements []string
-	for element := range slices.Chunk(values, int(t.Size())) {
-		if len(elements) == shown {
-			return fmt.Sprintf("[%s, ...] (%08x)", strings.Join(elements, ", "), crc32.ChecksumIEEE(values))
-		}
-		elements = append(elements, tensor.Text(t, element))
+	shown := 6 * int(t.Size())
+	if len(values) <= shown {
+		return tensor.List(t, values)
 	}
-	return "[" + strings.Join(elements, ", ") + "]"
+	return fmt.Sprintf("[%s, ...] (%08x)", strings.Join(tensor.Elements(t, values[:shown]), ", "), crc32.ChecksumIEEE(values))
 }

@@ -79,48 +79,48 @@ type Buffer struct {
 	HalfWritten bool `json:"half_written,omitempty"`
 }
 
-// Select lists the addresses of the buffers that match.
-func (s *State) Select(match func(Buffer) bool) []graph.Address {
-	var addresses []graph.Address
+// Indexes lists the buffers that match, by ascending index.
+func (s *State) Indexes(match func(Buffer) bool) []int {
+	var indexes []int
 	for i, buffer := range s.Buffers {
 		if match(buffer) {
-			addresses = append(addresses, s.Graph.Buffers[i].Address)
+			indexes = append(indexes, i)
 		}
+	}
+	return indexes
+}
+
+func (s *State) addresses(match func(Buffer) bool) []graph.Address {
+	var addresses []graph.Address
+	for _, i := range s.Indexes(match) {
+		addresses = append(addresses, s.Graph.Buffers[i].Address)
 	}
 	return addresses
 }
 
 // Written lists the buffers whose contents exist only on the device.
 func (s *State) Written() []graph.Address {
-	return s.Select(func(b Buffer) bool { return b.Written })
+	return s.addresses(func(b Buffer) bool { return b.Written })
 }
 
 // HalfWritten lists the buffers that a fault may have left half written.
 func (s *State) HalfWritten() []graph.Address {
-	return s.Select(func(b Buffer) bool { return b.HalfWritten })
+	return s.addresses(func(b Buffer) bool { return b.HalfWritten })
 }
 
-// Unfinished reports whether fills or setups are pending.
-func (s *State) Unfinished() bool {
-	return len(s.PendingSetups) > 0 || slices.ContainsFunc(s.Buffers, func(b Buffer) bool { return b.Pending })
-}
-
-// WithBuffers returns the state with change made to each buffer.
-func (s *State) WithBuffers(change func(index int, buffer *Buffer)) *State {
+// WithBuffers returns the state with a change made to the buffers at some indexes.
+func (s *State) WithBuffers(indexes []int, change func(*Buffer)) *State {
 	next := *s
 	next.Buffers = slices.Clone(s.Buffers)
-	for i := range next.Buffers {
-		change(i, &next.Buffers[i])
+	for _, i := range indexes {
+		change(&next.Buffers[i])
 	}
 	return &next
 }
 
 // Interrupted returns the state after whatever was running has ended midway.
 func (s *State) Interrupted() *State {
-	return s.WithBuffers(func(_ int, b *Buffer) {
-		b.HalfWritten = b.HalfWritten || b.Busy
-		b.Busy = false
-	})
+	return s.WithBuffers(s.Indexes(func(b Buffer) bool { return b.Busy }), func(b *Buffer) { b.Busy, b.HalfWritten = false, true })
 }
 
 // WithoutMemory returns the state after all of its memory has gone unsaved.

@@ -1,0 +1,208 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gplan-dev/gplan/driver"
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/plan"
+)
+
+// Result is what an apply did to the instantiated graph.
+type Result struct {
+	// Strategy is the plan's, unless the driver refused an update. Refusal then says why.
+	Strategy plan.Strategy `json:"strategy"`
+	Refusal  string        `json:"refusal,omitempty"`
+	// The counts are of nodes set, of whole-graph updates and of instantiations.
+	NodeUpdates    int `json:"node_updates"`
+	GraphUpdates   int `json:"graph_updates"`
+	Instantiations int `json:"instantiations"`
+}
+
+// ErrStale is the error for a plan that was not made from the engine's present state.
+var ErrStale = errors.New("the plan is stale: the engine's state has changed since it was made")
+
+// Apply carries out a plan that was made from the engine's State. It does not replay.
+//
+// It has one commit point. A failure before that leaves the old graph and data
+// working. Fills and setups come after it, and the next apply finishes any that failed.
+func (e *Engine) Apply(ctx context.Context, p *plan.Plan) (result Result, err error) {
+	if err := e.Err(); err != nil {
+		return result, err
+	}
+	if p.Prior != e.State() {
+		return result, ErrStale
+	}
+	next := &binding{Engine: e, plan: p}
+	if e.applied != nil {
+		next.generation = e.applied.generation
+	}
+	if p.ReloadCode {
+		next.generation++
+	}
+	defer func() {
+		if e.noteFault(&err); e.Err() == nil {
+			err = errors.Join(err, e.sweep())
+		}
+	}()
+	if result, err = next.commit(ctx); err != nil {
+		return result, err
+	}
+	if err := next.finish(ctx); err != nil {
+		return result, fmt.Errorf("the graph is applied, but not finished: %w", err)
+	}
+	return result, nil
+}
+
+func (b *binding) commit(ctx context.Context) (Result, error) {
+	result := Result{Strategy: b.plan.Strategy}
+	next := *b.plan.Next
+	next.Lineage = cmp.Or(next.Lineage, rand.Text())
+	var err error
+	if next.Arenas, err = b.allocate(); err != nil {
+		return result, err
+	}
+	if err := b.prepare(); err != nil {
+		return result, err
+	}
+	if err := context.Cause(ctx); err != nil {
+		return result, err
+	}
+
+	// Once an update has begun, the instance is no longer the old graph, until that is instantiated again.
+	var inst *instance
+	if result.Strategy == plan.None || result.Strategy == plan.Update {
+		if err := b.update(&result); err == nil {
+			inst, b.instance = b.instance, nil
+		} else if _, ok := errors.AsType[*driver.Fault](err); ok {
+			return result, err
+		} else {
+			b.discardInstance()
+			result.Strategy, result.Refusal = plan.Rebuild, err.Error()
+		}
+	}
+	if inst == nil {
+		if inst, err = b.instantiate(); err != nil {
+			return result, err
+		}
+		result.Instantiations++
+	}
+	if err := b.record(&next); err != nil {
+		return result, errors.Join(err, inst.destroy())
+	}
+	b.discardInstance()
+	b.applied, b.instance = b, inst
+	return result, nil
+}
+
+// prepare does all else that can fail before the commit point: it finds the
+// memory and code that fills and setups will need, and copies the contents that change places.
+func (b *binding) prepare() error {
+	g := b.plan.Optimized
+	for i := range g.Buffers {
+		if buffer := &g.Buffers[i]; buffer.External || buffer.Symbol.Name != "" {
+			if _, err := b.live(buffer.Address); err != nil {
+				return err
+			}
+		}
+	}
+	for _, setup := range b.pendingSetups(b.plan.Next.PendingSetups) {
+		for n := range graph.Walk(setup.Nodes) {
+			if _, err := b.work(n, 0); err != nil {
+				return nodeError(n, err)
+			}
+		}
+	}
+	for index, from := range b.plan.Carried {
+		to, err := b.home(b.plan.Next.Graph.Buffers[index].Address)
+		if err == nil {
+			err = b.copy(to.address, b.arenas[from.Arena].Address()+driver.Pointer(from.Offset), to.buffer.Bytes())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *binding) pendingSetups(pending []graph.Address) []graph.Setup {
+	return slices.DeleteFunc(slices.Clone(b.plan.Optimized.Setups), func(s graph.Setup) bool { return !slices.Contains(pending, s.Address) })
+}
+
+func (e *Engine) copy(to, from driver.Pointer, size int64) error {
+	if size == 0 {
+		return nil
+	}
+	return e.run(0, driver.Memcpy{To: to, From: from, Size: size})
+}
+
+// update brings the engine's instance in line with the plan.
+func (b *binding) update(result *Result) error {
+	if err := b.ensureInstance(); err != nil {
+		return err
+	}
+	inst, nodes := b.instance, b.plan.Optimized.Nodes
+	inst.nodes = repair(inst.nodes, b.plan.Pairs)
+	if result.Strategy == plan.None {
+		return nil
+	}
+	if err := eachChanged(nodes, inst.nodes, b.plan.Pairs, inst.reserveOverrun); err != nil {
+		return err
+	}
+	build := builder{binding: b, inst: inst}
+	if b.plan.Method != plan.WholeGraph {
+		err := eachChanged(nodes, inst.nodes, b.plan.Pairs, func(n *graph.Node, built *builtNode) error {
+			result.NodeUpdates++
+			return build.set(n, built)
+		})
+		if err == nil || b.plan.Method == plan.ByNodes {
+			return err
+		}
+	}
+
+	g, err := b.devices[0].NewGraph()
+	if err != nil {
+		return err
+	}
+	if _, err = build.list(g, nodes, inst.nodes); err == nil {
+		result.GraphUpdates++
+		err = inst.exec.Update(g)
+	}
+	if err := errors.Join(err, g.Destroy()); err != nil {
+		return err
+	}
+	return eachBuilt(nodes, inst.nodes, inst.matchIdle)
+}
+
+// repair puts an instance's nodes in the order of the new graph's.
+func repair(old []*builtNode, pairs []plan.Pair) []*builtNode {
+	built := make([]*builtNode, len(pairs))
+	for i, pair := range pairs {
+		built[i] = old[pair.Old]
+		for j, body := range pair.Bodies {
+			built[i].bodies[j] = repair(built[i].bodies[j], body)
+		}
+	}
+	return built
+}
+
+func eachChanged(nodes []graph.Node, built []*builtNode, pairs []plan.Pair, visit func(*graph.Node, *builtNode) error) error {
+	for i := range pairs {
+		if pairs[i].Changed {
+			if err := visit(&nodes[i], built[i]); err != nil {
+				return err
+			}
+		}
+		for j, body := range pairs[i].Bodies {
+			if err := eachChanged(nodes[i].Bodies()[j], built[i].bodies[j], body, visit); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

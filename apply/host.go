@@ -1,0 +1,85 @@
+package apply
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/gplan-dev/gplan/driver"
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/tensor"
+)
+
+// HostFunc is the function of a host node. It runs on a thread of the driver's,
+// so it must call neither the engine nor CUDA. An error fails the replay.
+type HostFunc func(args []HostArg) error
+
+// HostArg is an argument of a host node. Its bytes are valid during the call, and may be changed.
+type HostArg struct {
+	Buffer graph.Address
+	Type   graph.Type
+	Bytes  []byte
+}
+
+func (b *binding) hostWork(address graph.Address, op *graph.Host) (driver.Work, error) {
+	function := b.opts.HostFuncs[op.Function]
+	switch op.Function {
+	case graph.HostPrint:
+		function = printArgs
+	case graph.HostAppend:
+		function = func(args []HostArg) error { return appendArgs(op.File, args) }
+	}
+	if function == nil {
+		return nil, fmt.Errorf("there is no host function %q: %q and %q are built in, and a Go program that embeds gplan can add others", op.Function, graph.HostPrint, graph.HostAppend)
+	}
+	args := make([]HostArg, len(op.Args))
+	for i, arg := range op.Args {
+		at, err := b.home(arg.Region.Buffer)
+		if err != nil {
+			return nil, err
+		}
+		if at.arena == nil {
+			return nil, fmt.Errorf("%s is external, so a host function cannot be given its bytes", arg.Region.Buffer)
+		}
+		start := int64(at.address-at.arena.Address()) + arg.Region.Offset
+		args[i] = HostArg{Buffer: arg.Region.Buffer, Type: arg.Type, Bytes: at.arena.Bytes()[start:][:arg.Region.Size:arg.Region.Size]}
+	}
+	failure := &b.hostFailure
+	return driver.Host{Func: func() {
+		if err := about(address, function(args)); err != nil {
+			failure.CompareAndSwap(nil, &err)
+		}
+	}}, nil
+}
+
+// takeHostFailure returns the first error of a host node since the last call.
+func (e *Engine) takeHostFailure() error {
+	if err := e.hostFailure.Swap(nil); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func printArgs(args []HostArg) error {
+	var line []byte
+	for i, arg := range args {
+		if i > 0 {
+			line = append(line, ", "...)
+		}
+		line = fmt.Appendf(line, "%s = %s", arg.Buffer, tensor.List(arg.Type, arg.Bytes))
+	}
+	_, err := os.Stderr.Write(append(line, '\n'))
+	return err
+}
+
+// appendArgs opens the file for each call, so that it may be moved or removed between replays.
+func appendArgs(path string, args []HostArg) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return err
+	}
+	for i := 0; i < len(args) && err == nil; i++ {
+		_, err = file.Write(args[i].Bytes)
+	}
+	return errors.Join(err, file.Close())
+}

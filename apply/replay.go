@@ -1,0 +1,250 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/gplan-dev/gplan/driver"
+	"github.com/gplan-dev/gplan/driver/cpu"
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/state"
+)
+
+// Replays describes a run of replays.
+type Replays struct {
+	// Count is how many to run. Feeds that end sooner stop the run without error.
+	Count    int64
+	Feeds    []Feed
+	Collects []Collect
+	// Debug runs the nodes one at a time, with no graph, so that a fault names its node.
+	Debug bool
+}
+
+// Replay runs the applied graph count times, and returns how many replays finished.
+// If ctx ends, it stops at a replay's boundary and returns the cause; see also Abandon.
+func (e *Engine) Replay(ctx context.Context, count int64) (int64, error) {
+	return e.ReplayWith(ctx, Replays{Count: count})
+}
+
+// ReplayWith is Replay with feeds and collectors, or node by node.
+func (e *Engine) ReplayWith(ctx context.Context, replays Replays) (done int64, err error) {
+	if err := e.ready(); err != nil || replays.Count <= 0 {
+		return 0, err
+	}
+	defer e.noteFault(&err)
+	r := &replayer{binding: e.applied, Replays: replays}
+	if err := r.prepare(); err != nil {
+		return 0, err
+	}
+	err = e.changing(r.writes, func(b *state.Buffer) { b.Written = true }, func() (bool, error) {
+		err := r.replay(ctx)
+		// Whatever went wrong, nothing may still run when the buffers are called whole.
+		settled := r.settle()
+		if settled == nil {
+			settled = r.collectSymbols(r.writes)
+		}
+		return settled == nil && !r.torn, cmp.Or(err, settled)
+	})
+	return r.finished, err
+}
+
+// replayer is one run of replays.
+type replayer struct {
+	*binding
+	Replays
+	// writes are the buffers that the run may change.
+	writes []int
+	// counting holds the kernels with counters, and limited the loops that fail at their limits.
+	counting []countingKernel
+	limited  []limitedLoop
+	// before is the state's count of replays at the start.
+	before, launched, finished int64
+	// torn says that a replay stopped midway, though the device still works.
+	torn bool
+}
+
+type countingKernel struct {
+	handle driver.Node
+	op     *graph.Kernel
+	work   driver.Kernel
+}
+
+type limitedLoop struct {
+	node    *graph.Node
+	overrun *byte
+}
+
+func (r *replayer) prepare() error {
+	r.before, r.writes = r.State().Replays, r.plan.Writes(r.plan.Next.Graph.Nodes)
+	for _, feed := range r.Feeds {
+		at, err := r.lasting(feed.Buffer)
+		if err != nil {
+			return err
+		}
+		if i, found := slices.BinarySearch(r.writes, at.index); !found && !at.buffer.External {
+			r.writes = slices.Insert(r.writes, i, at.index)
+		}
+	}
+	if r.Debug {
+		return nil
+	}
+	if err := r.ensureInstance(); err != nil {
+		return err
+	}
+	return eachBuilt(r.plan.Optimized.Nodes, r.instance.nodes, func(n *graph.Node, built *builtNode) error {
+		if failsAtLimit(n) {
+			r.limited = append(r.limited, limitedLoop{n, built.overrun.value})
+		}
+		op, ok := n.Op.(*graph.Kernel)
+		if !ok || built.idle || !slices.ContainsFunc(op.Args, func(arg graph.Arg) bool { return len(arg.Counters) > 0 }) {
+			return nil
+		}
+		work, err := r.kernelWork(n, op)
+		r.counting = append(r.counting, countingKernel{built.handle, op, work})
+		return err
+	})
+}
+
+func (r *replayer) replay(ctx context.Context) error {
+	if len(r.Feeds)+len(r.Collects) > 0 {
+		return r.stream(ctx)
+	}
+	if r.Debug || len(r.limited) > 0 || r.Count == 1 {
+		for r.launched < r.Count {
+			if err := cmp.Or(context.Cause(ctx), r.check()); err != nil {
+				return err
+			}
+			if err := r.launch(); err != nil {
+				return err
+			}
+			if err := r.settle(); err != nil {
+				return err
+			}
+		}
+		return r.check()
+	}
+	return r.replayInBatches(ctx)
+}
+
+// replayInBatches keeps two batches queued, so that the device never waits for
+// the host, and yet is never far from a boundary at which to stop.
+func (r *replayer) replayInBatches(ctx context.Context) (err error) {
+	const batchTime = 10 * time.Millisecond
+	var ends [2]driver.Event
+	for i := range ends {
+		if ends[i], err = r.devices[0].NewEvent(false); err != nil {
+			return err
+		}
+		defer ends[i].Destroy()
+	}
+	for batch, size := 0, int64(1); r.launched < r.Count; batch++ {
+		if err := cmp.Or(context.Cause(ctx), r.check()); err != nil {
+			return err
+		}
+		start, earlier := time.Now(), r.launched
+		for range min(size, r.Count-r.launched) {
+			if err := r.launch(); err != nil {
+				return err
+			}
+		}
+		if err := r.streams[0].Enqueue(driver.Record{Event: ends[batch%2]}); err != nil {
+			return err
+		}
+		if batch == 0 {
+			continue
+		}
+		if err := r.wait(ends[(batch-1)%2]); err != nil {
+			return err
+		}
+		r.reached(earlier)
+		if took := time.Since(start); took < batchTime/2 {
+			size *= 2
+		} else if took > 2*batchTime {
+			size = max(size/2, 1)
+		}
+	}
+	if err := r.settle(); err != nil {
+		return err
+	}
+	return r.check()
+}
+
+// launch queues one replay or, to debug, runs it.
+func (r *replayer) launch() error {
+	if r.opts.Checked {
+		if err := r.poisonTransients(); err != nil {
+			return err
+		}
+	}
+	if r.Debug {
+		if err := r.settle(); err != nil {
+			return err
+		}
+		// Only Abandon stops a replay midway.
+		if err := r.step(r.alive, r.plan.Optimized.Nodes); err != nil {
+			r.torn = true
+			return err
+		}
+		r.launched++
+		return nil
+	}
+	for _, kernel := range r.counting {
+		setCounters(kernel.work, kernel.op, r.before+r.launched)
+		if err := r.instance.exec.Set(kernel.handle, kernel.work); err != nil {
+			return err
+		}
+	}
+	if err := r.instance.exec.Launch(r.streams[0]); err != nil {
+		return err
+	}
+	r.launched++
+	return nil
+}
+
+// settle waits for every queued replay.
+func (r *replayer) settle() error {
+	if err := r.wait(r.streams[0]); err != nil {
+		return err
+	}
+	r.reached(r.launched)
+	return nil
+}
+
+// reached notes that so many replays are done. The keeper hears of it at the end of the run.
+func (r *replayer) reached(count int64) {
+	if count > r.finished {
+		next := *r.State()
+		r.finished, next.Replays = count, r.before+count
+		r.current.Store(&next)
+	}
+}
+
+// check reports what failed in the finished replays without harming the device.
+func (r *replayer) check() error {
+	errs := []error{r.takeHostFailure()}
+	for _, loop := range r.limited {
+		if *loop.overrun != 0 {
+			*loop.overrun = 0
+			errs = append(errs, overrunError(loop.node))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// poisonTransients makes every float in them a NaN, and has the CPU device report a read of one that nothing wrote.
+func (r *replayer) poisonTransients() error {
+	for _, pool := range r.plan.Pools {
+		address := r.pools[pool].Address()
+		err := r.streams[0].Enqueue(driver.Memset{To: address, Value: 0xff, ElementSize: 1, Count: pool.Size})
+		if err == nil && !r.State().Target().Native {
+			err = cpu.Poison(r.streams[0], address, pool.Size)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

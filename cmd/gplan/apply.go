@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
+)
+
+func applyCommand() *cli.Command {
+	return &cli.Command{
+		Name: "apply", Usage: "make the device match the config or a saved plan, replay, and show the outputs", ArgsUsage: "[PATH]",
+		Flags: append(planningFlags(), replaysFlag(), deviceFlag(), timeoutFlag(), approveFlag(), jsonFlag(),
+			&cli.BoolFlag{Name: "watch", Usage: "go on applying each edit to the config, its sources and its data files"}),
+		Action: runApply,
+	}
+}
+
+func runApply(ctx context.Context, cmd *cli.Command) error {
+	path, err := pathArgument(cmd)
+	if err != nil {
+		return err
+	}
+	var planFile string
+	if isSavedPlan(path) {
+		planFile = absolute(path)
+		if path, err = savedWorkspace(cmd, planFile); err != nil {
+			return err
+		}
+	}
+	v, err := invokeAt(cmd, workspace.Apply, path)
+	if err != nil {
+		return err
+	}
+	if v.PlanFile = planFile; cmd.Bool("watch") {
+		if v.json {
+			return errors.New("-watch prints a line for each edit, so it cannot take -json")
+		}
+		v.Verb = workspace.Watch
+	}
+	return v.replayAndReport(ctx)
+}
+
+// isSavedPlan goes by the extension, or else takes a file that opens as a plan.
+func isSavedPlan(path string) bool {
+	if info, err := os.Stat(path); err == nil && info.IsDir() || filepath.Ext(path) == ".hcl" {
+		return false
+	}
+	_, err := workspace.ReadPlan(path)
+	return err == nil || filepath.Ext(path) == ".gplan"
+}
+
+func savedWorkspace(cmd *cli.Command, planFile string) (string, error) {
+	for _, flag := range append(planningFlags(), &cli.BoolFlag{Name: "watch"}) {
+		if name := flag.Names()[0]; cmd.IsSet(name) {
+			return "", fmt.Errorf("a saved plan is applied as it was made, so it cannot take -%s", name)
+		}
+	}
+	saved, err := workspace.ReadPlan(planFile)
+	if err != nil {
+		return "", err
+	}
+	return saved.Workspace, nil
+}
+
+// replayAndReport sends a request that ends in replays to the daemon, and shows what it did.
+func (v *invocation) replayAndReport(ctx context.Context) error {
+	if err := v.wantOutputs(false); err != nil {
+		return err
+	}
+	response, err := v.ask(ctx)
+	switch {
+	case err != nil || v.Verb == workspace.Watch:
+		return err
+	case v.json:
+		response.Plan = v.unshown
+		return view.ResultJSON(os.Stdout, response)
+	}
+	v.results.Result(response)
+	return nil
+}

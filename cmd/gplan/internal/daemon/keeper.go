@@ -1,0 +1,222 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
+
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
+)
+
+// The descriptors that a keeper and a worker are started with.
+const (
+	keeperReadyPipe = 3
+
+	workerListener = 3
+	workerControl  = 4
+)
+
+const (
+	// lockPatience is how long an earlier daemon may take to save and exit.
+	lockPatience = 30 * time.Second
+	// After so many deaths with no command served between them, a worker leaves the
+	// device alone until a command needs it, and then is not even started until one comes.
+	deathsUntilCold     = 2
+	deathsUntilOnDemand = 5
+)
+
+type keeper struct {
+	at       workspace.Location
+	listener *os.File
+	memory   map[int]*os.File
+	worker   atomic.Pointer[os.Process]
+	// deaths counts the workers since one served a command.
+	deaths int
+}
+
+// keep is a keeper's life. It closes its readiness pipe once clients can connect, having written any error there.
+func keep(at workspace.Location) error {
+	ready := os.NewFile(keeperReadyPipe, "ready")
+	lock := flock.New(lockPath(at), flock.SetPermissions(0o600))
+	listener, err := listen(at, lock)
+	if err != nil {
+		fmt.Fprint(ready, err)
+		return err
+	}
+	defer lock.Unlock()
+	defer listener.Close()
+	k := &keeper{at: at, memory: map[int]*os.File{}}
+	if k.listener, err = listener.File(); err != nil {
+		return err
+	}
+	defer k.listener.Close()
+	defer func() {
+		for _, memory := range k.memory {
+			memory.Close()
+		}
+	}()
+	k.forwardTermination()
+	ready.Close()
+
+	for {
+		if k.deaths >= deathsUntilOnDemand && !k.awaitClient() {
+			return nil
+		}
+		if done, err := k.superviseWorker(); done {
+			return nil
+		} else if err != nil {
+			fmt.Fprintf(os.Stderr, "%s: the worker ended: %v\n", time.Now().Format(time.RFC3339), err)
+		}
+		k.deaths++
+	}
+}
+
+func listen(at workspace.Location, lock *flock.Flock) (*net.UnixListener, error) {
+	if err := acquire(lock, at); err != nil {
+		return nil, err
+	}
+	path, err := socketPath(at)
+	if err != nil {
+		return nil, err
+	}
+	// Under the lock, a socket that is there is a dead daemon's.
+	os.Remove(path)
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
+	if err != nil {
+		return nil, err
+	}
+	// If the workspace is deleted and made again, the name may be a newer daemon's by the time this one exits.
+	listener.SetUnlinkOnClose(false)
+	return listener, os.Chmod(path, 0o600)
+}
+
+// acquire takes the workspace's lock, from a daemon that may still be exiting.
+func acquire(lock *flock.Flock, at workspace.Location) error {
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	defer cancel()
+	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); ctx.Err() != nil {
+		return fmt.Errorf("a daemon that cannot be reached from here, perhaps on another host or in a container, holds %s", lockPath(at))
+	} else if err != nil {
+		return err
+	}
+	return nil
+}
+
+// forwardTermination leaves it to the worker to save the data and end the daemon.
+func (k *keeper) forwardTermination() {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	go func() {
+		for range signals {
+			if worker := k.worker.Load(); worker != nil {
+				// A worker that is gone cannot be told.
+				_ = worker.Signal(syscall.SIGTERM)
+			}
+		}
+	}()
+}
+
+// awaitClient returns when a client is waiting, or false once the workspace is deleted.
+func (k *keeper) awaitClient() bool {
+	for waiting := 0; waiting <= 0; {
+		if _, err := os.Stat(lockPath(k.at)); err != nil {
+			return false
+		}
+		// An interrupted poll is simply made again.
+		_ = control(k.listener, func(socket int) (err error) {
+			waiting, err = unix.Poll([]unix.PollFd{{Fd: int32(socket), Events: unix.POLLIN}}, int(housekeeping.Milliseconds()))
+			return err
+		})
+	}
+	// A worker that cannot take the client must not be retried at full speed.
+	time.Sleep(200 * time.Millisecond)
+	return true
+}
+
+// superviseWorker runs one worker until it ends, and reports whether the daemon is done.
+func (k *keeper) superviseWorker() (done bool, err error) {
+	worker, conn, err := k.startWorker()
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close()
+	k.worker.Store(worker.Process)
+	l := newLink[keeperMessage, keeperMessage](conn, math.MaxInt64)
+	defer l.closeFiles()
+	// A send fails only if the worker is dead, which the next receive shows.
+	for arena, memory := range k.memory {
+		_ = l.send(keeperMessage{Kind: hold, Arena: arena}, memory)
+	}
+	_ = l.send(keeperMessage{Kind: held})
+	for {
+		message, err := l.receive()
+		if err != nil {
+			// Until the process is gone, so may its kernels not be.
+			return done, worker.Wait()
+		}
+		switch message.Kind {
+		case hold:
+			answer := keeperMessage{Kind: held}
+			if files, err := l.takeFiles(1); err != nil {
+				answer.Error = err.Error()
+			} else {
+				k.release(message.Arena)
+				k.memory[message.Arena] = files[0]
+			}
+			_ = l.send(answer)
+		case release:
+			k.release(message.Arena)
+		case served:
+			k.deaths = 0
+		case faulted:
+			go worker.Wait()
+			return false, nil
+		case finished:
+			done = true
+		}
+	}
+}
+
+func (k *keeper) release(arena int) {
+	if memory := k.memory[arena]; memory != nil {
+		memory.Close()
+		delete(k.memory, arena)
+	}
+}
+
+func (k *keeper) startWorker() (*exec.Cmd, *net.UnixConn, error) {
+	worker, err := Command(workerRole, k.at.Path, k.at.StateDir)
+	if err != nil {
+		return nil, nil, err
+	}
+	if k.deaths >= deathsUntilCold {
+		worker.Args = append(worker.Args, coldStart)
+	}
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	unix.CloseOnExec(pair[1])
+	theirs := os.NewFile(uintptr(pair[1]), "control")
+	defer theirs.Close()
+	conn, err := fileConn(os.NewFile(uintptr(pair[0]), "control"))
+	if err != nil {
+		return nil, nil, err
+	}
+	worker.Stdout, worker.Stderr, worker.ExtraFiles = os.Stderr, os.Stderr, []*os.File{k.listener, theirs}
+	if err := worker.Start(); err != nil {
+		conn.Close()
+		return nil, nil, err
+	}
+	return worker, conn, nil
+}

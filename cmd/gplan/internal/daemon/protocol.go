@@ -1,0 +1,78 @@
+package daemon
+
+import (
+	"time"
+
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
+	"github.com/gplan-dev/gplan/graph"
+)
+
+// A client sends one call with its three standard files, and then perhaps
+// others that steer it. The worker sends replies until one is final. Builds
+// talk to each other, so fields are only ever added.
+
+// call is a message from a client. One field is set.
+type call struct {
+	Start *start `json:"start,omitempty"`
+	// Answer follows a reply that asks.
+	Answer *bool `json:"answer,omitempty"`
+	// Interrupt stops at the next replay's boundary, and Abandon at once.
+	Interrupt bool `json:"interrupt,omitempty"`
+	Abandon   bool `json:"abandon,omitempty"`
+}
+
+type start struct {
+	Build string `json:"build"`
+	// VisibleDevices is CUDA_VISIBLE_DEVICES, or nil where that is not set.
+	VisibleDevices *string           `json:"visible_devices,omitempty"`
+	Idle           time.Duration     `json:"idle,omitempty"`
+	Request        workspace.Request `json:"request"`
+}
+
+// maxCallBytes bounds all that one client sends. The environment is most of it.
+const maxCallBytes = 16 << 20
+
+// reply is a message from the worker. One field is set.
+type reply struct {
+	// Began says that the request may have had an effect. Until then, it can be sent again.
+	Began bool             `json:"began,omitempty"`
+	Event *workspace.Event `json:"event,omitempty"`
+	// Ask lists the buffers whose loss is to be confirmed.
+	Ask []graph.Address `json:"ask,omitempty"`
+	// Mismatch is final. It says how the daemon differs from the one that the client would start.
+	Mismatch string   `json:"mismatch,omitempty"`
+	Outcome  *outcome `json:"outcome,omitempty"`
+}
+
+// outcome is the final reply.
+type outcome struct {
+	Response workspace.Response `json:"response"`
+	Error    string             `json:"error,omitempty"`
+	// Invalid says that the error is workspace.ErrInvalid.
+	Invalid bool `json:"invalid,omitempty"`
+	// Ending says that the daemon is about to exit.
+	Ending bool `json:"ending,omitempty"`
+}
+
+// keeperMessage passes between a keeper and its worker, in either direction.
+type keeperMessage struct {
+	Kind  keeperKind `json:"kind"`
+	Arena int        `json:"arena,omitempty"`
+	Error string     `json:"error,omitempty"`
+}
+
+type keeperKind string
+
+const (
+	// hold comes with an arena's memory. A keeper answers it with held, and sends a new worker one for each arena and then held.
+	hold keeperKind = "hold"
+	held keeperKind = "held"
+	// The rest go to the keeper alone.
+	release keeperKind = "release"
+	// served says that the worker has answered a command, and so is not dying in a loop.
+	served keeperKind = "served"
+	// faulted says that the next worker can start without waiting for this one to exit.
+	faulted keeperKind = "faulted"
+	// finished says that no worker is to follow.
+	finished keeperKind = "finished"
+)

@@ -1,0 +1,138 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/plan"
+)
+
+const (
+	// foldFrom is the fewest instances that are worth one line in place of their own.
+	foldFrom = 4
+	// mostRows bounds the rows of one action, beyond those that lose data.
+	mostRows = 40
+)
+
+// fold gathers the items with equal keys, in order of first appearance. Items
+// whose key is empty, and those with too few companions, stay alone.
+func fold[T any](items []T, key func(T) string) [][]T {
+	keys, counts := make([]string, len(items)), map[string]int{}
+	for i, item := range items {
+		keys[i] = key(item)
+		counts[keys[i]]++
+	}
+	var groups [][]T
+	places := map[string]int{}
+	for i, item := range items {
+		place, seen := places[keys[i]]
+		if !seen || keys[i] == "" || counts[keys[i]] < foldFrom {
+			place, groups = len(groups), append(groups, nil)
+			places[keys[i]] = place
+		}
+		groups[place] = append(groups[place], item)
+	}
+	return groups
+}
+
+func instances(first graph.Address, count int) string {
+	if count == 1 {
+		return string(first)
+	}
+	return fmt.Sprintf("%s and %d more", first, count-1)
+}
+
+// row is one line of a plan.
+type row struct {
+	action               plan.Action
+	subject, fields, pos string
+	loses                bool
+}
+
+// rows folds a plan's changes. A loss of data always has a row of its own.
+func rows(p *plan.Summary) []row {
+	loses := map[graph.Address]bool{}
+	for _, address := range p.DataLoss {
+		loses[address] = true
+	}
+	groups := fold(p.Changes, func(c plan.Change) string {
+		if loses[c.Address] {
+			return ""
+		}
+		key := string(c.Action) + " " + string(c.Address.Folded())
+		for _, field := range c.Fields {
+			key += " " + field.Name
+		}
+		return key
+	})
+	var all []row
+	shown, hidden := map[plan.Action]int{}, map[plan.Action]int{}
+	for _, group := range groups {
+		c := group[0]
+		if shown[c.Action]++; shown[c.Action] > mostRows && !loses[c.Address] {
+			hidden[c.Action] += len(group)
+			continue
+		}
+		all = append(all, row{c.Action, instances(c.Address, len(group)), fieldsText(group), posText(c.Pos), loses[c.Address]})
+		delete(loses, c.Address)
+	}
+	for _, action := range actions {
+		if hidden[action] > 0 {
+			all = append(all, row{action: action, subject: fmt.Sprintf("... and %d more", hidden[action]), fields: "-json lists them all"})
+		}
+	}
+	for _, address := range p.DataLoss {
+		if loses[address] {
+			all = append(all, row{action: plan.Updated, subject: string(address), fields: "a setup runs over it", loses: true})
+		}
+	}
+	return all
+}
+
+var actions = []plan.Action{plan.Created, plan.Updated, plan.Moved, plan.Refilled, plan.Replaced, plan.Deleted}
+
+// fieldsText shows the first of the changes, which all have the same fields, and says where the others differ.
+func fieldsText(group []plan.Change) string {
+	var parts []string
+	if group[0].Action == plan.Refilled {
+		parts = append(parts, "refill")
+	}
+	for i, field := range group[0].Fields {
+		part := fmt.Sprintf("%s: %s -> %s", field.Name, abridge(field.Before), abridge(field.After))
+		if slices.ContainsFunc(group, func(c plan.Change) bool { return c.Fields[i] != field }) {
+			part += " (others differ)"
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func abridge(value string) string {
+	const most = 72
+	if runes := []rune(value); len(runes) > most {
+		return string(runes[:most]) + "..."
+	}
+	return value
+}
+
+func posText(pos graph.Pos) string {
+	if pos.File == "" {
+		return ""
+	}
+	return pos.String()
+}
+
+// remarks folds the reasons that are the same for several instances, and leaves out none.
+func remarks(reasons []plan.Reason) []row {
+	var all []row
+	for _, group := range fold(reasons, func(r plan.Reason) string { return string((r.Address + " " + graph.Address(r.Reason)).Folded()) }) {
+		r := row{subject: string(group[0].Address), fields: group[0].Reason, pos: posText(group[0].Pos)}
+		if len(group) > 1 {
+			r.fields += fmt.Sprintf(", and likewise %d more, up to %s", len(group)-1, group[len(group)-1].Address)
+		}
+		all = append(all, r)
+	}
+	return all
+}

@@ -1,0 +1,71 @@
+package view
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
+	"github.com/gplan-dev/gplan/internal/tensor"
+)
+
+// Outputs shows each output on a line.
+func (t Text) Outputs(outputs []workspace.Output) {
+	for _, output := range outputs {
+		t.Line("%s = %s", output.Name, valueText(output))
+	}
+}
+
+func valueText(o workspace.Output) string {
+	if o.Value != nil {
+		return string(o.Value)
+	}
+	kind := o.Type.String() + strings.ReplaceAll(o.Shape.String(), " ", "")
+	if o.File != "" {
+		return fmt.Sprintf("%s in %s", kind, Path(o.File))
+	}
+	elements := tensor.Elements(o.Type, o.Head)
+	if o.Tail != nil {
+		elements = slices.Concat(elements, []string{"..."}, tensor.Elements(o.Type, o.Tail))
+	}
+	return kind + " [" + strings.Join(elements, ", ") + "]"
+}
+
+// OutputsJSON writes an object of outputs by name. It streams, as one may have millions of elements.
+func OutputsJSON(out io.Writer, outputs []workspace.Output) error {
+	w := bufio.NewWriter(out)
+	w.WriteString("{")
+	for i, o := range outputs {
+		if i > 0 {
+			w.WriteString(",")
+		}
+		fmt.Fprintf(w, "\n  %s: {", quote(o.Name))
+		if o.Value != nil {
+			fmt.Fprintf(w, `"value": %s}`, o.Value)
+			continue
+		}
+		fmt.Fprintf(w, `"type": "%s", "shape": %s, `, o.Type, o.Shape)
+		if o.File != "" {
+			fmt.Fprintf(w, `"file": %s}`, quote(Path(o.File)))
+			continue
+		}
+		separator := ""
+		w.WriteString(`"values": [`)
+		for elements := range slices.Chunk(o.Head, 256) {
+			w.WriteString(separator)
+			w.Write(tensor.AppendJSON(w.AvailableBuffer(), o.Type, elements))
+			separator = ","
+		}
+		w.WriteString("]}")
+	}
+	w.WriteString("\n}\n")
+	return w.Flush()
+}
+
+func quote(text string) []byte {
+	quoted, _ := json.Marshal(text) // a string always can be
+	return quoted
+}

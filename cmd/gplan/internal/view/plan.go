@@ -1,0 +1,168 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/fatih/color"
+
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/plan"
+)
+
+func symbol(action plan.Action) (string, color.Attribute) {
+	switch action {
+	case plan.Created:
+		return "+", color.FgGreen
+	case plan.Deleted:
+		return "-", color.FgRed
+	case plan.Replaced:
+		return "-/+", color.FgRed
+	case plan.Moved:
+		return ">", color.FgCyan
+	}
+	return "~", color.FgYellow
+}
+
+// Plan shows a plan's changes, why it rebuilds, and a summary.
+func (t Text) Plan(p *plan.Summary) {
+	var text strings.Builder
+	if len(p.Lost) > 0 {
+		fmt.Fprintf(&text, "%s\n\n", t.paint(color.FgRed, lostText(p.Lost)))
+	}
+	changes := rows(p)
+	var subjectWidth, fieldsWidth int
+	for _, r := range changes {
+		subjectWidth, fieldsWidth = max(subjectWidth, len(r.subject)), max(fieldsWidth, min(len(r.fields), 48))
+	}
+	for _, r := range changes {
+		sign, tint := symbol(r.action)
+		line := fmt.Sprintf("%s %-*s   %-*s   %s", t.paint(tint, fmt.Sprintf("%3s", sign)), subjectWidth, r.subject, fieldsWidth, r.fields, r.pos)
+		if r.loses {
+			line += "   " + t.paint(color.FgRed, "loses its contents")
+		}
+		text.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+	if len(changes) > 0 {
+		text.WriteString("\n")
+	}
+	text.WriteString(section("Rebuild, because:", p.Reasons))
+	text.WriteString(section(t.paint(color.FgYellow, "Warnings:"), p.Warnings))
+	if !p.Empty() {
+		for _, line := range optimizerLines(p) {
+			text.WriteString(line + "\n")
+		}
+	}
+	t.Line("%s%s", text.String(), t.paint(color.Bold, conclusion(p)))
+}
+
+// Unfused shows why neighbouring kernels were not fused.
+func (t Text) Unfused(reasons []plan.Reason) {
+	if len(reasons) > 0 {
+		t.Line("\n%s", strings.TrimSpace(section("Not fused:", reasons)))
+	}
+}
+
+func section(title string, reasons []plan.Reason) string {
+	if len(reasons) == 0 {
+		return ""
+	}
+	var text strings.Builder
+	text.WriteString(title + "\n")
+	for _, r := range remarks(reasons) {
+		fmt.Fprintf(&text, "  %s: %s", r.subject, r.fields)
+		if r.pos != "" {
+			fmt.Fprintf(&text, " (%s)", r.pos)
+		}
+		text.WriteString("\n")
+	}
+	return text.String() + "\n"
+}
+
+func lostText(lost []graph.Address) string {
+	return "The daemon died without saving, and the contents of these buffers were lost: " + workspace.ListAddresses(lost) + "."
+}
+
+func optimizerLines(p *plan.Summary) []string {
+	const mostFusions = 5
+	var lines []string
+	groups := fold(p.Fusions, func(chain []graph.Address) string { return string(chain[0].Folded() + chain[len(chain)-1].Folded()) })
+	for _, group := range groups[:min(len(groups), mostFusions)] {
+		chain := group[0]
+		line := fmt.Sprintf("Fused: %d kernels, from %s to %s", len(chain), chain[0], chain[len(chain)-1])
+		if len(group) > 1 {
+			line += fmt.Sprintf(", and %d chains like it", len(group)-1)
+		}
+		lines = append(lines, line+".")
+	}
+	if len(groups) > mostFusions {
+		lines = append(lines, fmt.Sprintf("Fused: %d chains in all; -json lists them.", len(p.Fusions)))
+	}
+	if p.Stats.BytesSaved > 0 {
+		lines = append(lines, fmt.Sprintf("Saved: %s of transient buffers.", Bytes(p.Stats.BytesSaved)))
+	}
+	return lines
+}
+
+func strategyText(strategy plan.Strategy) string {
+	switch strategy {
+	case plan.Update:
+		return "update in place"
+	case plan.None:
+		return "keep the graph"
+	}
+	return string(strategy)
+}
+
+func conclusion(p *plan.Summary) string {
+	if p.Empty() {
+		return "No changes."
+	}
+	text := "Plan: " + strategyText(p.Strategy) + "."
+	if counts := tally(p.Changes); counts != "" {
+		text += " " + counts + "."
+	}
+	text += " Device memory: "
+	if p.Strategy != plan.Create && p.Stats.DeviceBytesBefore != p.Stats.DeviceBytes {
+		text += Bytes(p.Stats.DeviceBytesBefore) + " -> "
+	}
+	return text + Bytes(p.Stats.DeviceBytes) + "."
+}
+
+// tally counts changes, as in "1 node changes, 2 buffers are replaced".
+func tally(changes []plan.Change) string {
+	type kind struct {
+		noun   string
+		action plan.Action
+	}
+	counts := map[kind]int{}
+	for _, c := range changes {
+		counts[kind{noun(c.Address), c.Action}]++
+	}
+	verbs := map[plan.Action][2]string{
+		plan.Created: {"is added", "are added"}, plan.Updated: {"changes", "change"}, plan.Moved: {"moves", "move"},
+		plan.Refilled: {"is refilled", "are refilled"}, plan.Replaced: {"is replaced", "are replaced"}, plan.Deleted: {"is removed", "are removed"},
+	}
+	var parts []string
+	for _, noun := range []string{"node", "buffer", "setup", "output"} {
+		for _, action := range actions {
+			if n := counts[kind{noun, action}]; n > 0 {
+				parts = append(parts, Count(n, noun)+" "+verbs[action][min(n, 2)-1])
+			}
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// noun is "buffer", "setup", "output" or "node". An address is pairs of a block's type and its name.
+func noun(address graph.Address) string {
+	steps := strings.Split(string(address.Folded()), ".")
+	if last := steps[len(steps)-1]; len(steps)%2 == 1 && strings.TrimSuffix(last, "[*]") == "setup" {
+		return "setup"
+	}
+	if len(steps) >= 2 && (steps[len(steps)-2] == "buffer" || steps[len(steps)-2] == "output") {
+		return steps[len(steps)-2]
+	}
+	return "node"
+}

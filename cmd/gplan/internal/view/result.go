@@ -1,0 +1,74 @@
+package view
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/fatih/color"
+
+	"github.com/gplan-dev/gplan/apply"
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
+	"github.com/gplan-dev/gplan/config"
+	"github.com/gplan-dev/gplan/plan"
+)
+
+// ResultJSON writes what apply or replay did.
+func ResultJSON(out io.Writer, r workspace.Response) error {
+	return JSON(out, struct {
+		FormatVersion int           `json:"format_version"`
+		Plan          *plan.Summary `json:"plan,omitempty"`
+		Device        string        `json:"device"`
+		*apply.Result
+		Replays int64                       `json:"replays"`
+		Timings map[workspace.Phase]float64 `json:"timings_ms"`
+	}{1, r.Plan, r.Device, r.Applied, r.Replays, r.Timings})
+}
+
+// Result shows what apply or replay did, and the outputs.
+func (t Text) Result(r workspace.Response) {
+	if r.Applied != nil && r.Applied.Refusal != "" {
+		t.Line("%s", t.paint(color.FgYellow, "The update was refused, so the graph was rebuilt: "+r.Applied.Refusal))
+	}
+	var parts []string
+	if r.Applied != nil {
+		took := r.Timings[workspace.Loading] + r.Timings[workspace.Planning] + r.Timings[workspace.Applying]
+		parts = append(parts, fmt.Sprintf("Applied in %s.", milliseconds(took)))
+	}
+	parts = append(parts, fmt.Sprintf("%s on %s in %s.", Count(r.Replays, "replay"), r.Device, milliseconds(r.Timings[workspace.Replaying])))
+	t.Line("%s", t.paint(color.FgGreen, strings.Join(parts, " ")))
+	if len(r.Outputs) > 0 {
+		t.Line("")
+		t.Outputs(r.Outputs)
+	}
+}
+
+// Round shows what became of one edit under -watch, in one line.
+func (t Text) Round(r *workspace.Round) {
+	strategy := string(r.Applied.Strategy)
+	if r.Applied.Refusal != "" {
+		strategy += " (the update was refused)"
+	}
+	line := fmt.Sprintf("%s %s: %s, %s, %s", time.Now().Format(time.TimeOnly), t.paint(color.FgGreen, strategy),
+		Count(r.Changes, "change"), Count(r.Replays, "replay"), milliseconds(r.Timings[workspace.Total]))
+	for _, output := range r.Outputs {
+		line += "   " + output.Name + " = " + valueText(output)
+	}
+	t.Line("%s", line)
+}
+
+// Diagnostics shows a config's mistakes.
+func (t Text) Diagnostics(diagnostics config.Diagnostics) {
+	for _, d := range diagnostics {
+		tint := color.FgRed
+		if d.Severity == config.Warning {
+			tint = color.FgYellow
+		}
+		headline, rest, _ := strings.Cut(strings.TrimSpace(d.String()), "\n")
+		t.Line("%s\n%s\n", t.paint(tint, headline), rest)
+	}
+}
+
+// Error shows why a command failed.
+func (t Text) Error(message string) { t.Line("%s %s", t.paint(color.FgRed, "Error:"), message) }

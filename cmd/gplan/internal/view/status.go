@@ -1,0 +1,48 @@
+package view
+
+import (
+	"fmt"
+
+	"github.com/fatih/color"
+
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
+)
+
+// Status shows what a workspace holds, and whether a daemon runs.
+func (t Text) Status(s *workspace.Status) {
+	field := func(name, format string, args ...any) { t.Line("%-14s%s", name+":", fmt.Sprintf(format, args...)) }
+	field("Workspace", "%s", s.Workspace)
+	switch {
+	case s.Running && s.Busy != "":
+		field("Daemon", "running (keeper %d, worker %d), busy with %s", s.KeeperPID, s.WorkerPID, s.Busy)
+	case s.Running:
+		field("Daemon", "running (keeper %d, worker %d)", s.KeeperPID, s.WorkerPID)
+	case s.Stopped:
+		field("Daemon", "stopped; the next command that needs the device resumes")
+	default:
+		field("Daemon", "not running")
+	}
+	if len(s.Lost) > 0 {
+		t.Line("%s", t.paint(color.FgRed, lostText(s.Lost)))
+	}
+	if !s.Applied {
+		field("Graph", "nothing is applied")
+		return
+	}
+	if s.Model != "" {
+		field("Device", "%s (%s)", s.Device, s.Model)
+	} else {
+		field("Device", "%s", s.Device)
+	}
+	field("Graph", "%s, %s", Count(s.Nodes, "node"), Count(s.Replays, "replay"))
+	field("Buffers", "%d, with %s on the device and %s on the host", s.Buffers, Bytes(s.DeviceBytes), Bytes(s.HostBytes))
+	if len(s.Written) > 0 {
+		field("Written", "%s", workspace.ListAddresses(s.Written))
+	}
+	if len(s.HalfWritten) > 0 {
+		field("Half written", "%s", t.paint(color.FgRed, workspace.ListAddresses(s.HalfWritten)))
+	}
+	if s.Fragile {
+		t.Line("%s", t.paint(color.FgYellow, "This device cannot export its memory, which will not survive a fault."))
+	}
+}

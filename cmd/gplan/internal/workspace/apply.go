@@ -1,0 +1,163 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/gplan-dev/gplan/apply"
+	"github.com/gplan-dev/gplan/config"
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/plan"
+	"github.com/gplan-dev/gplan/state"
+)
+
+// ErrInvalid is the error for a config with mistakes, once they have been told as diagnostics.
+var ErrInvalid = errors.New("the config has errors")
+
+// load reads the config for the device that a state is on.
+func (j *job) load(s *state.State) (*graph.Graph, error) {
+	j.planning.Lock()
+	defer j.planning.Unlock()
+	var g *graph.Graph
+	err := j.timed(Loading, func() error {
+		var diagnostics config.Diagnostics
+		g, diagnostics = j.loader.Load(config.Options{Variables: j.Variables, Target: s.Target(), Previous: s.Graph, LineInfo: j.Verb == Test, Env: j.Env})
+		if len(diagnostics) > 0 {
+			j.console.Tell(Event{Diagnostics: diagnostics})
+		}
+		if g == nil {
+			return ErrInvalid
+		}
+		return nil
+	})
+	return g, err
+}
+
+func (j *job) newPlan(s *state.State, g *graph.Graph, opts plan.Options) (p *plan.Plan, err error) {
+	j.planning.Lock()
+	defer j.planning.Unlock()
+	for i := range g.Buffers {
+		if b := &g.Buffers[i]; b.External {
+			return nil, fmt.Errorf("%s: %s is external: only a Go program that embeds gplan can supply its memory", b.Pos, b.Address)
+		}
+	}
+	opts.Previous = j.applied.Load()
+	err = j.timed(Planning, func() (err error) {
+		p, err = plan.New(s, g, opts)
+		return err
+	})
+	return p, err
+}
+
+// plan answers without a turn, so that it can during a replay.
+func (j *job) plan() error {
+	s := j.State()
+	g, err := j.load(s)
+	if err != nil {
+		return err
+	}
+	p, err := j.newPlan(s, g, j.Options)
+	if err != nil {
+		return err
+	}
+	if j.response.Plan = &p.Summary; j.Explain {
+		j.response.Unfused = p.Unfused()
+	}
+	if j.PlanFile != "" {
+		return j.savePlan(p)
+	}
+	return nil
+}
+
+func (j *job) apply() error {
+	engine, err := j.applyConfig()
+	if err != nil {
+		return err
+	}
+	return j.replay(engine)
+}
+
+// applyConfig makes the device match the config, or a saved plan.
+func (j *job) applyConfig() (*apply.Engine, error) {
+	var saved *SavedPlan
+	if j.PlanFile != "" {
+		var err error
+		if saved, err = ReadPlan(j.PlanFile); err != nil {
+			return nil, err
+		}
+		j.Variables, j.Options = saved.Variables, saved.Options
+	}
+	engine, err := j.open()
+	if err != nil {
+		return nil, err
+	}
+	g, err := j.load(engine.State())
+	if err != nil {
+		return nil, err
+	}
+	p, err := j.newPlan(engine.State(), g, j.Options)
+	if err != nil {
+		return nil, err
+	}
+	if saved != nil {
+		if err := j.checkFresh(saved, p); err != nil {
+			return nil, err
+		}
+	}
+	if j.changes = len(p.Changes); j.Verb == Apply || len(p.DataLoss) > 0 {
+		j.console.Tell(Event{Plan: &p.Summary})
+	}
+	if saved == nil && !j.Options.Reset {
+		if err := j.approve(p.DataLoss); err != nil {
+			return nil, err
+		}
+	}
+	err = j.carryOut(engine, p)
+	if saved != nil && engine.Applied() == p {
+		err = errors.Join(err, j.spend(saved))
+	}
+	return engine, err
+}
+
+func (j *job) carryOut(engine *apply.Engine, p *plan.Plan) error {
+	return j.limited(Applying, func() error {
+		result, err := engine.Apply(j.ctx, p)
+		if err == nil {
+			j.response.Applied = &result
+		}
+		return err
+	})
+}
+
+func (j *job) approve(loss []graph.Address) error {
+	switch {
+	case len(loss) == 0 || j.Approved:
+		return nil
+	case !j.Interactive:
+		return fmt.Errorf("this would discard the contents of %s, and there is no terminal to ask on; nothing was changed. Pass -auto-approve to go ahead", ListAddresses(loss))
+	case !j.console.Confirm(loss):
+		return errors.New("not approved; nothing was changed")
+	}
+	return nil
+}
+
+// run applies to an empty device and replays. If it is interrupted at a boundary, it still saves.
+func (j *job) run() error {
+	engine, err := j.applyConfig()
+	if err != nil {
+		return err
+	}
+	if j.RestoreFrom != "" {
+		if err := j.restore(engine); err != nil {
+			return err
+		}
+	}
+	err = j.replay(engine)
+	if j.SaveTo != "" && (err == nil || j.ctx.Err() != nil && engine.Err() == nil) {
+		if err := j.save(engine); err != nil {
+			return err
+		}
+		j.note("Saved the written buffers to %s.", j.SaveTo)
+	}
+	return err
+}

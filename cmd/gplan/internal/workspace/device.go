@@ -1,0 +1,137 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/gplan-dev/gplan/apply"
+	"github.com/gplan-dev/gplan/state"
+)
+
+// durable is the apply.Keeper of a daemon's engine.
+type durable struct {
+	Keeper
+	workspace *Workspace
+}
+
+func (d durable) Record(s *state.State) error { return d.workspace.store.Record(s) }
+
+// onDevice runs work in its turn, on what is applied.
+func (j *job) onDevice(work func(*apply.Engine) error) error {
+	return j.inTurn(func() error {
+		if err := j.CheckApplied(); err != nil {
+			return err
+		}
+		engine, err := j.open()
+		if err != nil {
+			return err
+		}
+		return work(engine)
+	})
+}
+
+// CheckApplied returns an error if the workspace has no graph.
+func (w *Workspace) CheckApplied() error {
+	switch s := w.State(); {
+	case s.Graph != nil:
+		return nil
+	case len(s.Lost) > 0:
+		return fmt.Errorf("the daemon died without saving, and the contents of %s were lost; gplan apply starts over", ListAddresses(s.Lost))
+	}
+	return apply.ErrNothingApplied
+}
+
+// open returns the engine, holding whatever an earlier process kept or saved.
+func (j *job) open() (*apply.Engine, error) {
+	if j.engine.Load() == nil {
+		if err := j.timed(Opening, j.openEngine); err != nil {
+			return nil, err
+		}
+	}
+	engine := j.engine.Load()
+	j.response.Device = deviceSpec(engine.State().Devices)
+	return engine, nil
+}
+
+func (j *job) openEngine() error {
+	s := j.recorded
+	opts := apply.Options{Device: j.Device, Checked: j.Verb == Test, Progress: j.progress}
+	names, _ := apply.DeviceNames(j.Device)
+	if s.Graph != nil && (!s.Stopped || names == nil || !j.Verb.Changes()) {
+		opts.Device = deviceSpec(s.Devices)
+	}
+	if j.keeper != nil {
+		opts.Keeper = durable{j.keeper, j.Workspace}
+	}
+	engine, err := apply.Open(opts)
+	if err != nil {
+		return fmt.Errorf("cannot open the device: %w", err)
+	}
+	if s.Graph == nil && names == nil && engine.State().Devices[0].Name == "cpu" {
+		j.note("No NVIDIA GPU was found, so this runs on the CPU device.")
+	}
+	if err := j.takeOver(engine); err != nil {
+		return errors.Join(err, engine.Close())
+	}
+	j.engine.Store(engine)
+	return nil
+}
+
+func (j *job) takeOver(engine *apply.Engine) error {
+	if j.keeper == nil {
+		return nil
+	}
+	if j.recorded.Stopped {
+		if err := engine.Resume(j.ctx, j.recorded, j.at.stoppedData()); err != nil {
+			return fmt.Errorf("cannot resume the stopped workspace: %w\nIts saved data was left as it is. gplan destroy discards it", err)
+		}
+		// The state no longer names the file, and the next stop writes over it if it stays.
+		_ = os.Remove(j.at.stoppedData())
+		return nil
+	}
+	if err := engine.Adopt(j.recorded, j.keeper.Inherited()); err != nil {
+		return err
+	}
+	for _, memory := range j.keeper.Inherited() {
+		memory.Close()
+	}
+	return nil
+}
+
+func (w *Workspace) progress(label string, done, total int64) {
+	if running := w.current.Load(); running != nil && running.Progress {
+		running.console.Tell(Event{Progress: &Progress{Label: label, Done: done, Total: total}})
+	}
+}
+
+// deviceSpec is the value of -device that opens these devices.
+func deviceSpec(devices []state.Device) string {
+	var ordinals []string
+	for _, device := range devices {
+		if ordinal, ok := strings.CutPrefix(device.Name, "cuda:"); ok {
+			ordinals = append(ordinals, ordinal)
+		} else {
+			return device.Name
+		}
+	}
+	if ordinals == nil {
+		return ""
+	}
+	return "cuda:" + strings.Join(ordinals, ",")
+}
+
+// Serves reports whether the devices that hold the workspace's memory, if any, are those that spec asks for.
+func (w *Workspace) Serves(spec string) bool {
+	s := w.State()
+	names, _ := apply.DeviceNames(spec)
+	if names == nil || w.engine.Load() == nil && (s.Graph == nil || s.Stopped) {
+		return true
+	}
+	if names[0] == "cpu" {
+		return s.Devices[0].Name == "cpu" && len(names) <= len(s.Devices)
+	}
+	return slices.EqualFunc(names, s.Devices, func(name string, device state.Device) bool { return name == device.Name })
+}

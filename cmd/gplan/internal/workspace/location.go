@@ -1,0 +1,72 @@
+package workspace
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Location is where a workspace and its state lie, by absolute paths.
+type Location struct {
+	// Path is the .hcl file or the folder.
+	Path string `json:"path"`
+	// StateDir is the workspace's own, and need not exist.
+	StateDir string `json:"state_dir"`
+}
+
+const stateFolder = ".gplan"
+
+// Locate finds a workspace. Its state is under dataDir, or else beside it. The
+// config of a one-file workspace may be gone, so that its state can still be destroyed.
+func Locate(path, dataDir string) (Location, error) {
+	info, err := os.Stat(path)
+	if err != nil && !(errors.Is(err, fs.ErrNotExist) && filepath.Ext(path) == ".hcl") {
+		return Location{}, fmt.Errorf("no workspace at %s: %w", path, errors.Unwrap(err))
+	}
+	dir, file := filepath.Split(path)
+	if info != nil && info.IsDir() {
+		dir, file = path, ""
+	}
+	if dir, err = filepath.Abs(dir); err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return Location{}, err
+	}
+	at := Location{Path: filepath.Join(dir, file), StateDir: filepath.Join(dir, stateFolder, "folder")}
+	if file != "" {
+		at.StateDir = filepath.Join(dir, stateFolder, "files", file)
+	}
+	if dataDir != "" {
+		at.StateDir, err = filepath.Abs(filepath.Join(dataDir, ShortHash(at.Path)))
+	}
+	return at, err
+}
+
+// ShortHash names a path in a few characters.
+func ShortHash(path string) string {
+	sum := sha256.Sum256([]byte(path))
+	return hex.EncodeToString(sum[:12])
+}
+
+// Create makes the state's folder, for its owner alone and ignored by git.
+func (l Location) Create() error {
+	if err := os.MkdirAll(l.StateDir, 0o700); err != nil {
+		return fmt.Errorf("cannot make a folder for the state (GPLAN_DATA_DIR puts it elsewhere): %w", err)
+	}
+	ignore := filepath.Join(l.StateDir, ".gitignore")
+	if _, err := os.Stat(ignore); err == nil {
+		return nil
+	}
+	return os.WriteFile(ignore, []byte("*\n"), 0o600)
+}
+
+// stoppedData holds the buffers of a stopped workspace.
+func (l Location) stoppedData() string { return filepath.Join(l.StateDir, "stopped.safetensors") }
+
+// spentPlans lists the saved plans that were applied. It outlives a destroy.
+func (l Location) spentPlans() string { return filepath.Join(l.StateDir, "spent-plans") }

@@ -1,0 +1,125 @@
+package workspace
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/gplan-dev/gplan/config"
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/sealed"
+	"github.com/gplan-dev/gplan/plan"
+)
+
+const savedPlanVersion = 1
+
+// SavedPlan holds what a plan was made from, not its steps. Planning is a pure
+// function, so while none of that has changed, planning again gives the same plan.
+type SavedPlan struct {
+	ID string `json:"id"`
+	// Workspace is relative to the plan's file, so that both can move together.
+	Workspace string            `json:"workspace"`
+	Lineage   string            `json:"lineage"`
+	Serial    uint64            `json:"serial"`
+	Variables []config.Variable `json:"variables"`
+	Options   plan.Options      `json:"options"`
+	Inputs    []graph.Input     `json:"inputs"`
+	Summary   plan.Summary      `json:"summary"`
+}
+
+// inputs lists the files that a graph was made from, data files included.
+func inputs(g *graph.Graph) []graph.Input {
+	all := slices.Clone(g.Inputs)
+	for i := range g.Buffers {
+		if file := g.Buffers[i].Initial.File; file != nil {
+			all = append(all, graph.Input{Path: file.Path, Digest: file.Digest})
+		}
+	}
+	return all
+}
+
+func (j *job) savePlan(p *plan.Plan) error {
+	dir, err := filepath.EvalSymlinks(filepath.Dir(j.PlanFile))
+	if err != nil {
+		return fmt.Errorf("cannot save the plan: %w", err)
+	}
+	workspace, err := filepath.Rel(dir, j.at.Path)
+	if err != nil {
+		return err
+	}
+	line, err := sealed.Seal(savedPlanVersion, SavedPlan{
+		ID: rand.Text(), Workspace: workspace, Lineage: p.Prior.Lineage, Serial: p.Prior.Serial,
+		Variables: j.Variables, Options: j.Options, Inputs: inputs(p.Next.Graph), Summary: p.Summary,
+	})
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(j.PlanFile, line, 0o600)
+}
+
+// ReadPlan reads a saved plan, with its Workspace made absolute.
+func ReadPlan(path string) (*SavedPlan, error) {
+	line, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	saved, err := sealed.Open[SavedPlan](line, savedPlanVersion)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the saved plan %s: %w", path, err)
+	}
+	dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+	saved.Workspace = filepath.Join(dir, saved.Workspace)
+	return &saved, err
+}
+
+// checkFresh returns an error unless p, made now, is the plan that was saved.
+func (j *job) checkFresh(saved *SavedPlan, p *plan.Plan) error {
+	stale := func(reason string) error {
+		return fmt.Errorf("the saved plan %s is stale: %s. Nothing was changed; run gplan plan again", filepath.Base(j.PlanFile), reason)
+	}
+	spent, err := os.ReadFile(j.at.spentPlans())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if bytes.Contains(spent, []byte(saved.ID)) {
+		return stale("it has been applied already")
+	}
+	if saved.Lineage != p.Prior.Lineage || saved.Serial != p.Prior.Serial {
+		return stale("what is applied has changed since")
+	}
+	now := inputs(p.Next.Graph)
+	for i, input := range now {
+		if i >= len(saved.Inputs) || saved.Inputs[i].Digest != input.Digest {
+			return stale(input.Path + " has changed since")
+		}
+	}
+	if len(saved.Inputs) > len(now) {
+		return stale(saved.Inputs[len(now)].Path + " is no longer read")
+	}
+	listed := map[graph.Address]bool{}
+	for _, address := range saved.Summary.DataLoss {
+		listed[address] = true
+	}
+	for _, address := range p.DataLoss {
+		if !listed[address] {
+			return stale(fmt.Sprintf("it would now discard %s, which has been written since", address))
+		}
+	}
+	return nil
+}
+
+func (j *job) spend(saved *SavedPlan) error {
+	file, err := os.OpenFile(j.at.spentPlans(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(saved.ID + "\n")
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,67 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/follow"
+)
+
+// watch applies each edit in a turn of its own, until it is interrupted or the workspace is over.
+func (j *job) watch() error {
+	files, err := follow.New()
+	if err != nil {
+		return err
+	}
+	defer files.Close()
+	ctx, cancel := context.WithCancel(j.ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-j.over:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+
+	request := j.Request
+	for skip := j.SkipFirst; ; skip = false {
+		start := time.Now()
+		if skip {
+			// Loading tells which files to follow. Its mistakes were told before.
+			_, _ = j.load(j.State())
+		} else if err := j.round(request); err != nil {
+			return err
+		}
+		request.Options.Reset, request.Options.Replace = false, nil
+
+		j.planning.Lock()
+		paths := j.loader.Files()
+		j.planning.Unlock()
+		if err := files.Wait(ctx, paths, start); j.ctx.Err() != nil {
+			return nil
+		} else if ctx.Err() != nil {
+			return ErrOver
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// round applies one edit and tells the outcome. Its error is one that ends the watch.
+func (j *job) round(request Request) error {
+	r := j.newJob(j.ctx, request, j.console)
+	defer r.cancel(nil)
+	err := r.timed(Total, func() error { return r.inTurn(r.apply) })
+	if errors.Is(err, ErrOver) {
+		return err
+	}
+	round := &Round{Response: r.response, Changes: r.changes}
+	if err != nil {
+		round.Error = err.Error()
+	}
+	j.console.Tell(Event{Round: round})
+	j.Tidy()
+	return nil
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/daemon"
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
+)
+
+func testCommand() *cli.Command {
+	return &cli.Command{
+		Name: "test", Usage: "run the check blocks of each workspace, from scratch", ArgsUsage: "[PATH...]",
+		Flags:  append(variableFlags(), optimizeFlag(), deviceFlag(), timeoutFlag(), jsonFlag()),
+		Action: runTest,
+	}
+}
+
+func runTest(ctx context.Context, cmd *cli.Command) error {
+	stdout, err := daemon.DivertOutput()
+	if err != nil {
+		return err
+	}
+	report := view.TestReport{FormatVersion: 1, Passed: true}
+	for _, path := range paths(cmd) {
+		var tested view.TestedWorkspace
+		if cmd.NArg() > 1 {
+			tested = testApart(cmd, path)
+		} else {
+			tested = testHere(ctx, cmd, path)
+		}
+		if !cmd.Bool("json") {
+			view.NewText(stdout).Verdicts(tested)
+		}
+		report.Passed, report.Workspaces = report.Passed && tested.Failures() == 0, append(report.Workspaces, tested)
+	}
+	if cmd.Bool("json") {
+		err = view.JSON(stdout, report)
+	}
+	if err == nil && !report.Passed {
+		return exitCode(1)
+	}
+	return err
+}
+
+func testHere(ctx context.Context, cmd *cli.Command, path string) view.TestedWorkspace {
+	var response workspace.Response
+	v, err := invokeAt(cmd, workspace.Test, path)
+	if err == nil {
+		response, err = v.doHere(ctx)
+	}
+	tested := view.TestedWorkspace{Path: path, Device: response.Device, Checks: append([]workspace.CheckResult{}, response.Checks...)}
+	if err != nil {
+		tested.Error = err.Error()
+	}
+	view.NewText(os.Stderr).Failures(tested)
+	return tested
+}
+
+// testApart uses a process of its own, since a fault ruins a process for every later workspace.
+func testApart(cmd *cli.Command, path string) view.TestedWorkspace {
+	args := []string{"test", "-json", "-device=" + cmd.String("device"), fmt.Sprint("-optimize=", cmd.Bool("optimize")), fmt.Sprint("-timeout=", cmd.Duration("timeout"))}
+	for _, flag := range []string{"var", "var-file"} {
+		for _, value := range cmd.StringSlice(flag) {
+			args = append(args, "-"+flag+"="+value)
+		}
+	}
+	child, err := daemon.Command(append(args, "--", path)...)
+	if err == nil {
+		var output []byte
+		var report view.TestReport
+		child.Stderr = os.Stderr
+		if output, err = child.Output(); json.Unmarshal(output, &report) == nil && len(report.Workspaces) == 1 {
+			return report.Workspaces[0]
+		}
+	}
+	return view.TestedWorkspace{Path: path, Checks: []workspace.CheckResult{}, Error: fmt.Sprint("the test's process failed: ", err)}
+}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
+	"github.com/gplan-dev/gplan/graph"
+)
+
+func readCommand() *cli.Command {
+	return transferCommand(workspace.Read, "copy a buffer from the device to a file", "write `FILE`: .npy, .safetensors, .png or raw, or - for .npy on standard output")
+}
+
+func writeCommand() *cli.Command {
+	return transferCommand(workspace.Write, "copy a file into a buffer on the device", "read `FILE`, or - for .npy on standard input")
+}
+
+func transferCommand(verb workspace.Verb, usage, fileUsage string) *cli.Command {
+	return &cli.Command{
+		Name: string(verb), Usage: usage, ArgsUsage: "[PATH]",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "buffer", Usage: "the buffer's `ADDRESS`, such as buffer.x"},
+			&cli.StringFlag{Name: "file", TakesFile: true, Usage: fileUsage},
+			deviceFlag(), timeoutFlag(),
+		},
+		Action: func(ctx context.Context, cmd *cli.Command) error {
+			v, err := invoke(cmd, verb)
+			if err != nil {
+				return err
+			}
+			if cmd.String("buffer") == "" || cmd.String("file") == "" {
+				return errors.New(cmd.FullName() + " needs both -buffer ADDRESS and -file FILE")
+			}
+			if v.Transfer.Buffer, err = graph.ParseAddress(cmd.String("buffer")); err != nil {
+				return fmt.Errorf("-buffer: %w", err)
+			}
+			v.Transfer.Path = absolute(cmd.String("file"))
+			_, err = v.ask(ctx)
+			return err
+		},
+	}
+}

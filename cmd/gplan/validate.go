@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
+	"github.com/gplan-dev/gplan/config"
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/plan"
+)
+
+func validateCommand() *cli.Command {
+	return &cli.Command{
+		Name: "validate", Usage: "check a config and its kernels, with no device", ArgsUsage: "[PATH]",
+		Flags: append(variableFlags(), jsonFlag()),
+		Action: func(_ context.Context, cmd *cli.Command) error {
+			v, err := invoke(cmd, workspace.Plan)
+			if err != nil {
+				return err
+			}
+			g, diagnostics := config.Load(v.at.Path, config.Options{Variables: v.Variables, Review: true})
+			if g != nil {
+				if diagnostics, err = appendOptimizerWarnings(diagnostics, g); err != nil {
+					return err
+				}
+			}
+			if v.json {
+				err = view.JSON(os.Stdout, struct {
+					FormatVersion int                `json:"format_version"`
+					Valid         bool               `json:"valid"`
+					Diagnostics   config.Diagnostics `json:"diagnostics"`
+				}{1, g != nil, append(config.Diagnostics{}, diagnostics...)})
+			}
+			if v.messages.Diagnostics(diagnostics); g == nil {
+				return workspace.ErrInvalid
+			}
+			if !v.json {
+				v.results.Line("The config is valid: %s, %s.", view.Count(len(g.Nodes), "node"), view.Count(len(g.Buffers), "buffer"))
+			}
+			return err
+		},
+	}
+}
+
+func appendOptimizerWarnings(diagnostics config.Diagnostics, g *graph.Graph) (config.Diagnostics, error) {
+	p, err := plan.New(nil, g, plan.Options{})
+	if err != nil {
+		return nil, err
+	}
+	told := map[graph.Pos]bool{}
+	for _, warning := range p.Warnings {
+		if !told[warning.Pos] {
+			told[warning.Pos] = true
+			diagnostics = append(diagnostics, config.Diagnostic{
+				Severity: config.Warning, Summary: string(warning.Address), Detail: warning.Reason, File: warning.Pos.File, Line: warning.Pos.Line,
+			})
+		}
+	}
+	return diagnostics, nil
+}
