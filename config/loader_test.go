@@ -1,0 +1,251 @@
+package config
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/gplan-dev/gplan/graph"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func TestAnEditLeavesTheRestShared(t *testing.T) {
+	w := newWorkspace(t)
+	config := block(`variable "a"`, "default = 1") + bump("plain", "buffer.x") + launch("some", "bump", "buffer.x, count.index * var.a, 4", "count = 2") +
+		block(`loop "l"`, "max_iterations = 2", bump("k", "buffer.y")) + block(`group "g"`, bump("same", "buffer.y"), launch("edited", "bump", "buffer.y, 7, 4"))
+	loader := NewLoader(w.dir)
+	load := func(text string, variables ...Variable) *graph.Graph {
+		w.write("main.hcl", text)
+		g, ds := loader.Load(Options{Variables: variables})
+		if ds != nil {
+			t.Fatal(ds)
+		}
+		return g
+	}
+	before := load(config)
+	renewed := func(g *graph.Graph) (names []graph.Address) {
+		old := slices.Collect(graph.Walk(before.Nodes))
+		for i, node := range slices.Collect(graph.Walk(g.Nodes)) {
+			if node.Op != old[i].Op {
+				names = append(names, node.Address)
+			}
+		}
+		same(t, g.Programs[0] == before.Programs[0], true)
+		before = g
+		return names
+	}
+	same(t, renewed(load(config)), nil)
+	config = strings.Replace(config, "7", "8", 1) // of the same size, and at once
+	same(t, renewed(load(config)), []graph.Address{"group.g.kernel.edited"})
+	w.write("main.hcl", config+"broken {")
+	if g, _ := loader.Load(Options{}); g != nil {
+		t.Fatal("a syntax error loaded")
+	}
+	w.write("common.hcl", strings.Replace(prelude, "[4]", "[4]\nfill = 3", 1))
+	same(t, renewed(load(config, Variable{Name: "a", Value: "2"})), []graph.Address{"kernel.some[1]"})
+	same(t, renewed(load("\n"+config, Variable{Name: "a", Value: "2"})), []graph.Address{"loop.l"}) // whose list has new lines
+	same(t, before.Nodes[0].Pos.Line, 5)
+}
+
+func TestFilesListsWhatWasReadOrMissed(t *testing.T) {
+	w := newWorkspace(t)
+	w.write("main.hcl", block(`module "m"`, `source = "absent"`)+block(`buffer "b"`, `file = "absent.npy"`))
+	loader := NewLoader(w.dir)
+	loader.Load(Options{})
+	same(t, loader.Files(), []string{w.dir, w.path("absent"), w.path("absent.npy"), w.path("common.hcl"), w.path("kernels.ptx"), w.path("main.hcl")})
+}
+
+// savedForms are text as editors save it.
+func savedForms(text string) []string {
+	crlf := strings.ReplaceAll(text, "\n", "\r\n")
+	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
+	big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(text)
+	return []string{text, crlf, "\ufeff" + text, little, big, strings.ReplaceAll(text, "\n", "\r")}
+}
+
+func TestEncodingsAndLineEndsAreNoChange(t *testing.T) {
+	w := newWorkspace(t)
+	text := "# Größe 温度\n" + outputOf("<<E\na\nb\nE") + bump("k", "buffer.x")
+	want := w.load(text)
+	for _, form := range savedForms(text) {
+		same(t, w.load(form), want)
+	}
+}
+
+func TestFormat(t *testing.T) {
+	w := newWorkspace(t)
+	tidy := savedForms("locals {\n  a   = 1 # é\n  bcd = 2\n}\n")
+	for i, untidy := range savedForms("locals {\na=1 # é\n     bcd =2\n}\n") {
+		w.write("main.hcl", untidy)
+		for _, c := range []struct {
+			check   bool
+			changed []string
+			text    string
+		}{{true, []string{"main.hcl"}, untidy}, {false, []string{"main.hcl"}, tidy[i]}, {true, nil, tidy[i]}} {
+			changed, ds := Format(w.dir, c.check)
+			text, _ := os.ReadFile(w.path("main.hcl"))
+			same(t, []any{changed, len(ds), string(text)}, []any{c.changed, 0, c.text})
+		}
+	}
+	w.write("main.hcl", "locals   {")
+	if changed, ds := Format(w.dir, false); changed != nil || !ds.HasErrors() {
+		t.Errorf("a syntax error gave %v, %v", changed, ds)
+	}
+}
+
+// snippets are blocks that refer to each other, with ? for a digit.
+var snippets = []string{
+	block(`variable "v"`, "default = ?"),
+	block("locals", "n = var.v + ?", "names = [for i in range(local.n) : \"k${i}\"]"),
+	block("locals", "text = <<-E", "  ? } ${local.n}", "  # \"", "  E") + block(`output "text"`, "value = local.text"),
+	block(`buffer "b"`, "count = local.n + 1", `type = "f32"`, "shape = [count.index + ?]", "fill = ?"),
+	block(`buffer "data"`, `type = "f32"`, `file = "data.txt"`),
+	launch("a", "bump", "buffer.b[0], ?, buffer.data.length"),
+	launch("each", "bump", "buffer.y, length(each.key), try(local.maybe, ?)", "for_each = local.names", after("kernel.a")),
+	block(`group "g"`, "for_each = {p = ?, q = var.v}", "stream = ?", block("locals", "n = each.value"), launch("k", "bump", "buffer.x, local.n, 4")),
+	block(`loop "l"`, "max_iterations = ?", launch("k", "bump", "buffer.x, var.v, 4", after("group.g"))),
+	block(`module "m"`, `source = "m"`, "count = 1 + ?", "n = local.n + count.index") + block(`output "m"`, "value = module.m[0].b"),
+	block(`program "s"`, `source = "symbols.ptx"`) + block(`kernel "note"`, "program = program.s", "grid = [?]", "block = [1]"),
+	block("setup", block(`memset "m"`, "to = buffer.x", "value = ?")),
+}
+
+// extras come and go, with no harm unless they come twice.
+var extras = []string{
+	"# note ?\n", "/* {\n? */\n", "\n", block("locals", "maybe = ?"), launch("opaque?", "chase", "buffer.y"), block("setup"), block(`barrier "b?"`),
+	block(`buffer "gain"`, `type = "f32"`, "program = program.s", `symbol = "gain"`), block("moved", "from = buffer.old?", "to = buffer.x"),
+	block(`conditional "c?"`, "condition = buffer.flag", block("then", bump("k", "buffer.x"))), block(`check "c?"`, "value = buffer.x", "equals = var.v"),
+}
+
+var breakers = []string{"{", "}", `"`, "/*", "*/", "<<E\n", "E\n", "${", "#", "\n", " ", "-", "[", "=", "1", "x"}
+
+// editor makes random edits to a workspace. It undoes most harmful ones, so that most loads succeed.
+type editor struct {
+	workspace
+	*rand.Rand
+	blocks    []string
+	variables []Variable
+}
+
+func (e *editor) digits(text string) string {
+	for strings.Contains(text, "?") {
+		text = strings.Replace(text, "?", fmt.Sprint(e.IntN(3)), 1)
+	}
+	return text
+}
+
+func (e *editor) module() string {
+	return e.digits(strings.Repeat("\n", e.IntN(2)) + block(`variable "n"`) + block(`buffer "b"`, `type = "u8"`, "shape = [var.n + ?]") +
+		block(`memset "m"`, "to = buffer.b", "count = ?") + block(`output "b"`, "value = buffer.b"))
+}
+
+func (e *editor) edit() {
+	i := e.IntN(len(e.blocks))
+	switch text := e.blocks[i]; e.IntN(10) {
+	case 0:
+		e.blocks = slices.Insert(e.blocks, i, e.digits(extras[e.IntN(len(extras))]))
+	case 1:
+		e.blocks = slices.Delete(e.blocks, i, min(i+1, len(e.blocks)-1))
+	case 2:
+		j := e.IntN(len(e.blocks))
+		e.blocks[i], e.blocks[j] = e.blocks[j], text
+	case 3:
+		at := e.IntN(len(text) + 1)
+		e.blocks[i] = text[:at] + breakers[e.IntN(len(breakers))] + text[min(at+e.IntN(2), len(text)):]
+	case 4:
+		e.variables = []Variable{{Name: "v", Value: e.digits("?"), FromEnv: true}}[:e.IntN(2)]
+	case 5:
+		e.write("m/main.hcl", e.module())
+	case 6:
+		e.write("data.txt", e.digits(strings.Repeat("?\n", 1+e.IntN(2))))
+	default:
+		for _, snippet := range snippets {
+			if start, _, _ := strings.Cut(snippet, "?"); strings.HasPrefix(text, start) {
+				e.blocks[i] = e.digits(snippet)
+			}
+		}
+	}
+}
+
+func TestLoaderAgreesWithAFreshLoad(t *testing.T) {
+	const seeds, edits = 12, 100
+	graphs := 0
+	for seed := range uint64(seeds) {
+		e := &editor{workspace: newWorkspace(t), Rand: rand.New(rand.NewPCG(seed, 0))}
+		for _, snippet := range snippets {
+			e.blocks = append(e.blocks, e.digits(snippet))
+		}
+		e.write("m/main.hcl", e.module())
+		e.write("data.txt", "1\n")
+		loader, good := NewLoader(e.dir), slices.Clone(e.blocks)
+		var earlier, earlierWant *graph.Graph
+		for step := range edits {
+			for range 1 + e.IntN(2) {
+				e.edit()
+			}
+			text := strings.Join(e.blocks, "")
+			want, wantDiagnostics := e.try(text, e.variables...)
+			got, diagnostics := loader.Load(Options{Variables: e.variables})
+			for _, g := range []*graph.Graph{got, want} {
+				forgetStamps(g)
+			}
+			if !reflect.DeepEqual(got, want) || !reflect.DeepEqual(diagnostics, wantDiagnostics) {
+				t.Fatalf("seed %d, step %d:\n%s\n%s%s", seed, step, text, cmp.Diff(wantDiagnostics, diagnostics), cmp.Diff(want, got))
+			} else if !reflect.DeepEqual(earlier, earlierWant) {
+				t.Fatalf("seed %d, step %d changed an earlier graph:\n%s", seed, step, cmp.Diff(earlierWant, earlier))
+			}
+			if got != nil {
+				earlier, earlierWant, good, graphs = got, want, slices.Clone(e.blocks), graphs+1
+			} else if e.IntN(4) > 0 {
+				e.blocks = slices.Clone(good)
+			}
+		}
+	}
+	if graphs < seeds*edits/3 {
+		t.Errorf("only %d loads succeeded", graphs)
+	}
+}
+
+// forgetStamps drops what depends on how long ago a data file was written.
+func forgetStamps(g *graph.Graph) {
+	for i := 0; g != nil && i < len(g.Buffers); i++ {
+		if file := g.Buffers[i].Initial.File; file != nil {
+			unstamped := *file
+			unstamped.Stamp = graph.Stamp{}
+			g.Buffers[i].Initial.File = &unstamped
+		}
+	}
+}
+
+// FuzzLoad holds a load to ending without a panic, and an edit of the seed text to the result of a fresh load.
+func FuzzLoad(f *testing.F) {
+	whole := strings.ReplaceAll(strings.Join(slices.Concat(snippets, extras), ""), "?", "1")
+	f.Add(whole)
+	for _, snippet := range slices.Concat(snippets, extras) {
+		f.Add(strings.ReplaceAll(snippet, "?", "1"))
+	}
+	for expression := range functionCases {
+		f.Add(outputOf(expression))
+	}
+	w := newWorkspace(f)
+	w.write("data.txt", "1\n")
+	w.write("m/main.hcl", (&editor{Rand: rand.New(rand.NewPCG(0, 0))}).module())
+	loader := NewLoader(w.dir)
+	f.Fuzz(func(t *testing.T, text string) {
+		if strings.Contains(text, `"/`) || strings.Contains(text, "..") {
+			t.Skip("the text might name a file outside the workspace")
+		}
+		w := workspace{t, w.dir}
+		want, wantDiagnostics := w.try(text)
+		got, diagnostics := loader.Load(Options{})
+		forgetStamps(got)
+		forgetStamps(want)
+		if !reflect.DeepEqual(got, want) || !reflect.DeepEqual(diagnostics, wantDiagnostics) || (got == nil) != diagnostics.HasErrors() {
+			t.Fatalf("%s%s", cmp.Diff(wantDiagnostics, diagnostics), cmp.Diff(want, got))
+		}
+	})
+}
