@@ -83,11 +83,17 @@ func (d *decoder) access(o ptx.Operand, s space, size uint64, read, write bool) 
 	return a
 }
 
+func (w *warp) address(a *access, lane int) uint64 {
+	return (w.row(a.base)[lane] + a.offset) & a.addressMask
+}
+
 // window is memory that one access has been checked for, so that other lanes need only compare.
 type window struct {
 	// An address from start up to start + limit may be accessed. Its memory starts at data.
 	start, limit uint64
 	data         unsafe.Pointer
+	// marks, if not nil, parallels data, and is not zero where a byte is poisoned.
+	marks unsafe.Pointer
 	// stamp is the block that it holds for.
 	stamp uint64
 }
@@ -115,12 +121,25 @@ func (w *warp) pointers(a *access, mask uint32, to *[warpSize]unsafe.Pointer) {
 	base, cached := w.row(a.base), w.cachedWindow(a)
 	for i := range lanes(mask) {
 		address := (base[i] + a.offset) & a.addressMask
-		if address-cached.start >= cached.limit || address&(a.align-1) != 0 {
+		if offset := address - cached.start; offset >= cached.limit || address&(a.align-1) != 0 ||
+			cached.marks != nil && !a.passes(unsafe.Add(cached.marks, offset)) {
 			*cached = w.resolve(a, i, address)
 			cached.stamp = w.block.stamp
 		}
 		to[i] = unsafe.Add(cached.data, address-cached.start)
 	}
+}
+
+// passes reports whether the access reads nothing poisoned. If it only writes, it clears the marks.
+func (a *access) passes(marks unsafe.Pointer) bool {
+	if a.size <= 8 && load(marks, a.size) == 0 {
+		return true
+	}
+	all := unsafe.Slice((*byte)(marks), a.size)
+	if !a.read {
+		clear(all)
+	}
+	return bytes.IndexByte(all, 1) < 0
 }
 
 // memory checks one access that is outside the common paths, and returns its bytes.
@@ -194,17 +213,18 @@ func (w *warp) resolveGlobal(a *access, lane int, address uint64) window {
 		panic(w.refusedAccess(a, lane, address))
 	}
 	start, end := r.start, r.end()
-	if l.Ranges != nil && r.module != l.kernel.module {
+	if l.Ranges != nil && r.module != l.kernel.module && !r.isHeap {
 		allowed, ok := l.allowing(a, address)
 		if !ok {
 			panic(w.refusedAccess(a, lane, address))
 		}
 		start, end = max(start, uint64(allowed.Address)), min(end, uint64(allowed.Address)+uint64(allowed.Size))
 	}
-	unwritten := r.unwritten.Load()
-	if unwritten == nil {
-		return windowOn(r.data[start-r.start:end-r.start], start, a.size)
+	found, unwritten := windowOn(r.data[start-r.start:end-r.start], start, a.size), r.unwritten.Load()
+	if unwritten == nil || l.Ranges == nil && !a.write {
+		return found
 	}
+	found.marks = unsafe.Pointer(&(*unwritten)[start-r.start])
 	marks := (*unwritten)[address-r.start:][:a.size]
 	if i := bytes.IndexByte(marks, 1); i >= 0 {
 		if a.read && l.Ranges != nil {
@@ -214,10 +234,10 @@ func (w *warp) resolveGlobal(a *access, lane int, address uint64) window {
 			clear(marks)
 		}
 	}
-	return windowOnce(r.data[address-r.start:], address)
+	return found
 }
 
-// allowing finds a range that allows the access. An atomic one needs only leave to write, which orders it after all others.
+// allowing finds a range that allows the access. For an atomic, leave to write is enough.
 func (l *launch) allowing(a *access, address uint64) (driver.Range, bool) {
 	for _, r := range l.Ranges {
 		if contains(r, address, a.size) && (a.write && r.Write || !a.write && r.Read) {

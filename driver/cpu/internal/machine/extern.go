@@ -1,5 +1,7 @@
 package machine
 
+import "encoding/binary"
+
 // maxString bounds a string that a kernel prints, and the width of a field.
 const maxString = 1 << 20
 
@@ -18,6 +20,10 @@ func (d *decoder) externCall(name string, args, results []slot) {
 		run = thread.assertFail
 	case name == "cudaGraphSetConditional" && len(args) == 2:
 		run = thread.setConditional
+	case name == "malloc" && len(args) == 1:
+		run = thread.malloc
+	case name == "free" && len(args) == 1:
+		run = thread.free
 	default:
 		d.refuse("calls %s, which the module does not define", name)
 	}
@@ -30,7 +36,7 @@ func (d *decoder) externCall(name string, args, results []slot) {
 			}
 			result := run(thread{w, i}, values)
 			for _, to := range results {
-				w.write(w.frame, to, i, []byte{byte(result), byte(result >> 8), byte(result >> 16), byte(result >> 24)})
+				w.write(w.frame, to, i, binary.LittleEndian.AppendUint64(buffer[:0], result))
 			}
 		}
 	}

@@ -39,16 +39,15 @@ func as[T float32 | float64](x *uint64) T { return *(*T)(unsafe.Pointer(x)) }
 // fusedSingles computes lanes from one up to n in float64, and returns the first
 // where a second rounding could be wrong: at a midpoint, a subnormal, or a NaN.
 func fusedSingles(d, a, b, c *row, from, n int) int {
+	const smallestNormal = (1023 - 126) << 53 // of a float, as a double without its sign
 	_, _, _, _ = d[0], a[0], b[0], c[0]
-	for i := uint(from); i < min(uint(n), warpSize); i++ {
-		product := float64(as[float32](&a[i])) * float64(as[float32](&b[i]))
-		x := product + float64(as[float32](&c[i]))
-		result := math.Float32bits(float32(x))
-		if uint32(math.Float64bits(x))<<3 == 1<<31 && (x-product != float64(as[float32](&c[i])) || x-float64(as[float32](&c[i])) != product) ||
-			result<<1-(1<<24+2) > 0xff<<24-(1<<24+2) && x != 0 {
+	for i, end := uint(from), min(uint(n), warpSize); i < end; i++ {
+		x := float64(as[float32](&a[i]))*float64(as[float32](&b[i])) + float64(as[float32](&c[i]))
+		whole := math.Float64bits(x)
+		if uint32(whole)<<3 == 1<<31 || whole<<1-1 < smallestNormal-1 || x != x {
 			return int(i)
 		}
-		d[i] = uint64(result)
+		d[i] = fromSingle(float32(x))
 	}
 	return n
 }
@@ -69,7 +68,7 @@ func plainRows[T float32 | float64](name string, exact laneFunc) rowFunc {
 // plain computes lanes from one up to n, and returns the first that is a NaN.
 func plain[T float32 | float64](operation byte, d, a, b *row, from, n int) int {
 	_, _, _ = d[0], a[0], b[0]
-	for i := uint(from); i < min(uint(n), warpSize); i++ {
+	for i, end := uint(from), min(uint(n), warpSize); i < end; i++ {
 		x, y := as[T](&a[i]), as[T](&b[i])
 		switch {
 		case operation == 'a':

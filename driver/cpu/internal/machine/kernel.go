@@ -7,7 +7,7 @@ import (
 	"github.com/gplan-dev/gplan/internal/ptx"
 )
 
-// The limits of an sm_90 device, and the last two of this machine's own.
+// The limits of an sm_90 device, and the last three of this machine's own.
 const (
 	maxParamBytes   = 32764
 	maxStaticShared = 48 << 10
@@ -15,6 +15,7 @@ const (
 	reservedShared  = 1024 // precedes a block's own shared memory
 	maxStack        = 512 << 10
 	maxRows         = 1 << 16 // of a warp, over all its frames
+	maxConstants    = 1 << 18
 	maxCallDepth    = 4096
 )
 
@@ -115,7 +116,7 @@ func (l *linker) place(v *ptx.Variable, end *uint64, limit uint64) uint64 {
 
 func (l *linker) reach(syntax *ptx.Function) *function {
 	if l.decoded[syntax] == nil {
-		f := &function{syntax: syntax, index: len(l.kernel.functions)}
+		f := &function{syntax: contract(syntax), index: len(l.kernel.functions)}
 		l.decoded[syntax], l.kernel.functions = f, append(l.kernel.functions, f)
 	}
 	return l.decoded[syntax]

@@ -89,6 +89,7 @@ func TestFaults(t *testing.T) {
 		{"constant", ".const .u32 v;", "st.u32 [v], t;", illegalAddress, []string{"is constant"}},
 		{"endless recursion", ".func f() { call f; }", "call f;", illegalAddress, []string{"overflowed its stack"}},
 		{"wild call", "", "shape: .callprototype _ (); call p, (), shape;", invalidPC, []string{"not a function"}},
+		{"bad free", ".extern .func free(.reg .b64 p);", "call free, (p);", illegalAddress, []string{"malloc did not give"}},
 		{"trap", "", "trap;", launchFailed, []string{"trap"}},
 		{"two barriers", "", "shr.u32 r, t, 5; bar.sync r;", launchFailed, []string{"cannot complete", "32 of 64 threads reach barrier 0"}},
 		{"too few for a barrier", "", "bar.sync 1, 96;", launchFailed, []string{"64 of 96"}},

@@ -145,7 +145,7 @@ func denseStep(a *access, values ref, dense denseFunc, general step) step {
 			general(w, mask&-mask)
 			mask &= mask - 1
 		}
-		if mask != 0 && cached.limit != 0 && cached.start&(a.size-1) == 0 {
+		if mask != 0 && cached.limit != 0 && cached.marks == nil && cached.start&(a.size-1) == 0 {
 			from, to := bits.TrailingZeros32(mask), bits.TrailingZeros32(mask+mask&-mask)
 			limit := (cached.limit + a.size - 1) >> shift
 			mask &^= uint32(lowBits(uint(dense(w.row(values), w.row(a.base), from, to, a.offset-cached.start, a.addressMask, limit, cached.data))))
@@ -163,7 +163,7 @@ func misses[T uint32 | uint64](offset, limit uint64) bool {
 
 func loadDense[T uint32 | uint64](values, base *row, from, to int, delta, addressMask, limit uint64, data unsafe.Pointer) int {
 	_, _ = values[0], base[0]
-	for i := uint(from); i < min(uint(to), warpSize); i++ {
+	for i, end := uint(from), min(uint(to), warpSize); i < end; i++ {
 		offset := (base[i] + delta) & addressMask
 		if misses[T](offset, limit) {
 			return int(i)
@@ -175,7 +175,7 @@ func loadDense[T uint32 | uint64](values, base *row, from, to int, delta, addres
 
 func storeDense[T uint32 | uint64](values, base *row, from, to int, delta, addressMask, limit uint64, data unsafe.Pointer) int {
 	_, _ = values[0], base[0]
-	for i := uint(from); i < min(uint(to), warpSize); i++ {
+	for i, end := uint(from), min(uint(to), warpSize); i < end; i++ {
 		offset := (base[i] + delta) & addressMask
 		if misses[T](offset, limit) {
 			return int(i)
@@ -183,42 +183,6 @@ func storeDense[T uint32 | uint64](values, base *row, from, to int, delta, addre
 		*(*T)(unsafe.Add(data, offset)) = T(values[i])
 	}
 	return to
-}
-
-// decodeAsyncCopy copies at once, so that there is never anything to wait for.
-func decodeAsyncCopy(d *decoder) {
-	d.need("async")
-	if d.take("commit_group", "wait_group", "wait_all") != "" {
-		return
-	}
-	if d.flag("mbarrier") {
-		decodeAsyncArrival(d)
-		return
-	}
-	d.require(d.takeSpace() == sharedSpace && d.takeSpace() == globalSpace && !d.in.Has("bulk"))
-	d.takeOrdering()
-	count := min(max(len(d.in.Operands)-int(bit(d.in.Has("L2::cache_hint"))), 3), 4)
-	o := d.memoryOperands(count)
-	size := d.immediate(o[2])
-	d.require(size == 4 || size == 8 || size == 16)
-	to, from := d.access(o[0], sharedSpace, size, false, true), d.access(o[1], globalSpace, size, true, false)
-	length, ignored := d.constant(size), predicate{ref: d.constant(0)}
-	if count == 4 && o[3].Register != nil && o[3].Register.Type == "pred" {
-		ignored = d.predicate(o[3])
-	} else if count == 4 {
-		length = d.source(o[3], b32)
-	}
-	d.out.step = func(w *warp, mask uint32) {
-		var pointers [warpSize]unsafe.Pointer
-		w.pointers(to, mask, &pointers)
-		for i := range lanes(mask) {
-			target, part := unsafe.Slice((*byte)(pointers[i]), size), *from
-			clear(target)
-			if part.size = min(size, uint64(uint32(w.row(length)[i]))); part.size > 0 && w.test(ignored)>>i&1 == 0 {
-				copy(target, w.memory(&part, i, (w.row(from.base)[i]+from.offset)&from.addressMask))
-			}
-		}
-	}
 }
 
 // decodeFence orders memory through an atomic, which Go makes sequentially consistent.

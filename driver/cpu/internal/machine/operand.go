@@ -12,6 +12,9 @@ func (d *decoder) constant(value uint64) ref {
 	r, ok := d.constantRefs[value]
 	if !ok {
 		k := d.kernel
+		if len(k.constants) == maxConstants {
+			d.refuse("passes the limit of %d different constants", maxConstants)
+		}
 		r = ref{constantBank, uint32(len(k.constants))}
 		k.constants = append(k.constants, row{})
 		k.constants[r.index].fill(value)

@@ -38,9 +38,10 @@ type Space struct {
 	// regions is sorted, and replaced whole, so that readers take no lock.
 	regions       atomic.Pointer[[]*region]
 	variableBytes uint64
+	heap          heap
 }
 
-// region is an arena or a module's variable.
+// region is an arena, a module's variable, or the heap.
 type region struct {
 	start uint64
 	data  []byte
@@ -48,6 +49,7 @@ type region struct {
 	module   *Module
 	name     string
 	constant bool
+	isHeap   bool
 	// unwritten, once anything is poisoned, is 1 for each byte that still is.
 	unwritten atomic.Pointer[[]byte]
 }
@@ -154,7 +156,7 @@ func (s *Space) Poison(at driver.Pointer, size int64) error {
 		return err
 	}
 	if r.unwritten.Load() == nil {
-		r.unwritten.CompareAndSwap(nil, new(make([]byte, len(r.data))))
+		r.unwritten.CompareAndSwap(nil, new(alignedBytes(len(r.data))))
 	}
 	marks := (*r.unwritten.Load())[from:to]
 	for i := range marks {

@@ -117,7 +117,7 @@ func (w *warp) burn() bool {
 	if w.fuel -= 1 + pollingCost*int(bit(polled)); w.fuel > 0 {
 		return false
 	}
-	w.fuel, w.worker.polling = fullFuel, w.worker.polling || polled
+	w.fuel, w.worker.polling = fullFuel, w.worker.polling || polled || w.worker.Cooperative
 	return true
 }
 

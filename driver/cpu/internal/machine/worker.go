@@ -59,6 +59,8 @@ func (l *launch) work(solo bool) {
 	defer func() {
 		switch problem := recover().(type) {
 		case nil:
+			clear(w.windows) // the memory that they point to may be unmapped
+			w.launch, w.position.launch = nil, nil
 			k.workers.Put(w)
 		case interruption:
 		case *driver.Fault:
