@@ -167,6 +167,13 @@ func TestHowAFileIsSavedIsNoChange(t *testing.T) {
 	}
 }
 
+func TestWhereTheSourceLayIsNoChange(t *testing.T) {
+	placed := strings.Replace(somePTX, "\tld.param", "\t.loc 1 7 0\n\tld.param", 1) + `.file 1 "/home/a/k.py"`
+	if compile(t, request(t, withoutNVRTC, "k.ptx", placed)).Code != compile(t, request(t, withoutNVRTC, "k.ptx", somePTX)).Code {
+		t.Error(".loc and .file are a change")
+	}
+}
+
 func TestASameSizeEditWithinAClockTickIsSeen(t *testing.T) {
 	var c Compiler
 	req := request(t, withoutNVRTC, "k.ptx", somePTX)
@@ -289,6 +296,8 @@ func TestCodeThatCannotAllCompileHere(t *testing.T) {
 	newer.Target.Arch = 75
 	_, err := new(Compiler).Compile(newer)
 	wantError(t, err, "__reduce_add_sync")
+
+	compile(t, request(t, env, "k.cu", "__device__ void f(unsigned long *x) {} __global__ void k(uint64_t *x) { f(x); }"))
 
 	partial := request(t, env, "k.cu", "#include <library.h>\n__global__ void a(LibraryType x) {}\n__global__ void b() {}", "b")
 	kernel(t, compile(t, partial), "b")
@@ -495,6 +504,7 @@ func BenchmarkEdit(b *testing.B) {
 	})
 	b.Run("unchanged", func(b *testing.B) {
 		var c Compiler
+		_, _ = c.Compile(req)
 		for b.Loop() {
 			if _, err := c.Compile(req); err != nil {
 				b.Fatal(err)

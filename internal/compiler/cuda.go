@@ -72,13 +72,18 @@ func compileCUDA(req Request, text string, files *fileSet) (*job, object, error)
 		return j, obj, err
 	}
 
-	// The code may be sound, and want a newer device than the one assumed, or
-	// a header that is absent here for a kernel that nothing launches.
+	// The code may be sound, and want a newer device than the one assumed, Linux's
+	// own int64_t, or a header that is absent here for a kernel that nothing launches.
 	var retries []Request
 	if req.Target.Arch == 0 {
 		newer := req
 		newer.Target.Arch = fallbackArch
 		retries = append(retries, newer)
+	}
+	if strings.Contains(err.Error(), "long") || strings.Contains(err.Error(), "already been") {
+		linux := req
+		linux.plainLong = true
+		retries = append(retries, linux)
 	}
 	if (len(j.unit.Missing) > 0 || strings.Contains(err.Error(), headerNotFound)) && len(req.Kernels) > 0 {
 		req.onlyWanted = true
@@ -99,7 +104,7 @@ func prepare(req Request, text string, files *fileSet) (*job, error) {
 	source := devicecode.Source{
 		Path: req.Path, Text: text, Inline: req.Inline, Arch: cmp.Or(req.Target.Arch, oldestArch),
 		Defines: slices.Clone(req.Defines), IncludeDirs: slices.Clone(req.IncludeDirs),
-		OnlyWanted: req.onlyWanted,
+		OnlyWanted: req.onlyWanted, PlainLong: req.plainLong,
 	}
 	for _, name := range slices.Concat(req.Kernels, req.Symbols) {
 		source.Wanted = append(source.Wanted, sourceName(name))

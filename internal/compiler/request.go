@@ -68,8 +68,8 @@ type Request struct {
 	Committed string
 	Env       Env
 
-	// onlyWanted leaves out the kernels that are not in Kernels.
-	onlyWanted bool
+	// These are as in devicecode.Source, for a second try at code that failed.
+	onlyWanted, plainLong bool
 }
 
 // Error is a mistake in code.

@@ -24,6 +24,8 @@ type Source struct {
 	Wanted []string
 	// OnlyWanted leaves out the kernels and variables that Wanted does not reach.
 	OnlyWanted bool
+	// PlainLong makes int64_t a long, as on Linux. CUDA's C++ headers need it to be a long long.
+	PlainLong bool
 	// Read is called at most once for each path that a header may have.
 	Read func(path string) (text string, found bool, err error)
 }
@@ -50,7 +52,7 @@ type Kernel struct {
 	Template bool
 	// Params are its parameters' types with typedefs resolved, each "" where that is not certain.
 	Params []string
-	// Unsupported is "textures", "surfaces" or "device-side launches" for one left out for needing them.
+	// Unsupported is what it needs, such as "textures", if it was left out for that.
 	Unsupported string
 }
 
@@ -76,6 +78,9 @@ func Extract(source Source) (*Unit, error) {
 	if err != nil {
 		return nil, err
 	}
+	if nestsTooDeep(tokens, s.dropped) {
+		return nil, errTooNested
+	}
 	markLexemes(tokens, s.dropped)
 	for _, include := range p.libraries {
 		if include.neededBy(s.reached) {
@@ -97,6 +102,9 @@ func Extract(source Source) (*Unit, error) {
 	unit.Tokens = out.tokens.String()
 
 	preamble := prelude(s, out.mentioned, len(p.missing) > 0)
+	if source.PlainLong {
+		preamble = strings.NewReplacer("long long int64_t", "long int64_t", "long long uint64_t", "long uint64_t").Replace(preamble)
+	}
 	for _, path := range source.PreIncludes {
 		preamble += `#include "` + p.byPath[path].name + "\"\n"
 	}
@@ -105,4 +113,43 @@ func Extract(source Source) (*Unit, error) {
 	unit.Main = nvrtc.File{Name: "gplan.cu", Text: fmt.Sprintf("#include %q\n#line 1 \"%s\"\n%s", preludeName, main.Name, main.Text)}
 	unit.Headers = slices.Replace(unit.Headers, 0, 1, nvrtc.File{Name: preludeName, Text: preamble})
 	return unit, nil
+}
+
+// nestsTooDeep guards NVRTC, which runs in our process and overflows its stack
+// on some thousands of brackets, prefix operators, casts, assignments or "?".
+func nestsTooDeep(tokens []token, dropped []bool) bool {
+	var outer []int // the depth inside each open bracket
+	depth, operators := 0, 0
+	for i, t := range tokens {
+		if dropped[i] {
+			continue
+		}
+		operators++
+		switch t.text {
+		case "(", "[", "{":
+			if i > 0 && tokens[i-1].text == ")" {
+				depth++
+			}
+			depth++
+			outer = append(outer, depth)
+		case ")", "]", "}":
+			if len(outer) > 0 {
+				depth, outer = outer[len(outer)-1]-1, outer[:len(outer)-1]
+			}
+		case "?", "=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=":
+			depth++
+		}
+		if t.text == ";" || t.text == "," || t.text == "}" {
+			if depth = 0; len(outer) > 0 {
+				depth = outer[len(outer)-1]
+			}
+		}
+		if t.kind != punctuation || strings.Contains("()[]{};,", t.text) {
+			operators = 0
+		}
+		if depth+operators > maxNesting {
+			return true
+		}
+	}
+	return false
 }

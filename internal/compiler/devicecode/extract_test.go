@@ -215,6 +215,10 @@ func TestLimits(t *testing.T) {
 		"a header that includes itself": {`#include "self.h"`, errTooDeep},
 		"macros that double":            {doubling + "Z0", errTooLong},
 		"nested invocations":            {"#define F(x) x\n" + strings.Repeat("F(", 300) + strings.Repeat(")", 300), errTooDeep},
+		"nested brackets":               {"__device__ int x = " + strings.Repeat("(", 1001) + strings.Repeat(")", 1001) + ";", errTooNested},
+		"chained casts":                 {"__device__ int x = " + strings.Repeat("(int)", 1001) + "1;", errTooNested},
+		"prefix operators":              {"__device__ int x = " + strings.Repeat("!", 1001) + "1;", errTooNested},
+		"a long flat kernel":            {"__global__ void k() { " + strings.Repeat("if (a) { a = b ? (c) * -(d) : 1; } ", 2000) + "x = " + strings.Repeat("(a) + ", 2000) + "1; }", nil},
 		"nested namespaces":             {strings.Repeat("namespace a {", 300), errTooDeep},
 	} {
 		if _, err := extract(c.source, map[string]string{"/w/self.h": `#include "self.h"`}); !errors.Is(err, c.want) {

@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	maxTokens = 4_000_000
-	maxDepth  = 200
+	maxTokens  = 4_000_000
+	maxDepth   = 200
+	maxNesting = 1000
 )
 
 type limitError string
@@ -17,8 +18,9 @@ type limitError string
 func (e limitError) Error() string { return string(e) }
 
 const (
-	errTooLong limitError = "with its headers and macros, the source is over the limit of 4,000,000 tokens"
-	errTooDeep limitError = "includes, macros or declarations nest over the limit of 200 deep"
+	errTooLong   limitError = "with its headers and macros, the source is over the limit of 4,000,000 tokens"
+	errTooDeep   limitError = "includes, macros or declarations nest over the limit of 200 deep"
+	errTooNested limitError = "an expression in device code nests over the limit of 1,000 deep"
 )
 
 // file is one of the user's files.

@@ -197,8 +197,12 @@ func (s *selection) findUnsupported(candidates []*declaration) {
 		switch word := s.text(first); {
 		case (word == "texture" || word == "surface") && s.text(first+1) == "<":
 			s.unsupported[d] = word + "s"
-		case d.isFunction() && !d.broken && !d.has("__host__") && slices.ContainsFunc(s.tokens[d.start:d.end], needsDeviceRuntime):
+		case !d.isFunction() || d.broken || d.has("__host__"):
+			continue
+		case s.mentions(d, "<<<", "cudaGraphLaunch"):
 			s.unsupported[d] = "device-side launches"
+		case s.mentions(d, "cudaMalloc", "cudaFree", "cudaDeviceSynchronize"):
+			s.unsupported[d] = "the runtime of device-side launches"
 		default:
 			continue
 		}
@@ -223,12 +227,8 @@ func (s *selection) findUnsupported(candidates []*declaration) {
 	}
 }
 
-func needsDeviceRuntime(t token) bool {
-	switch t.text {
-	case "<<<", "cudaMalloc", "cudaFree", "cudaDeviceSynchronize", "cudaGraphLaunch":
-		return true
-	}
-	return false
+func (s *selection) mentions(d *declaration, texts ...string) bool {
+	return slices.ContainsFunc(s.tokens[d.start:d.end], func(t token) bool { return slices.Contains(texts, t.text) })
 }
 
 func (s *selection) reach(name string) {
