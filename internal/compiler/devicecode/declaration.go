@@ -154,7 +154,7 @@ func takesParentheses(word string) bool {
 
 func startsDeclaration(word string) bool {
 	switch word {
-	case "template", "namespace", "struct", "class", "enum", "typedef", "using", "static", "extern":
+	case "template", "namespace", "struct", "class", "union", "enum", "typedef", "using", "static", "extern":
 		return true
 	}
 	return isExecutionSpace(word)
@@ -169,7 +169,7 @@ func (p *parser) declaration(start, end int) *declaration {
 		afterColon      bool   // among base classes or member initializers
 	)
 	declare := func() {
-		if name != "" && !initializer && !afterColon && !d.isFunction() {
+		if name != "" && !startsDeclaration(name) && !isArithmeticType(name) && !initializer && !afterColon && !d.isFunction() {
 			d.names = append(d.names, name)
 		}
 		name = ""

@@ -48,6 +48,10 @@ var selections = map[string]string{
 		const int n = dropRead(), i = dropRead();
 		const int m = keepSeen;
 		__global__ void k(int n) { for (int i = 0; i < n; i++) { int m = i; } f(m); }`,
+	"types without a tag": `
+		typedef struct { dropHandle h; } dropLoader; enum { dropA }; union { int dropB; };
+		typedef struct { int keepField; } keepPair; enum { keepC };
+		__global__ void k(keepPair p) { union { int i; } u = {keepC}; }`,
 	"members": `
 		struct keepVec : keepBase<int, 2> {
 		public:

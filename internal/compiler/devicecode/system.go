@@ -12,7 +12,7 @@ import (
 // What device code needs of these is built into NVRTC, or is in the prelude.
 func isSystemHeader(name string) bool {
 	return path.Ext(name) == "" || strings.HasPrefix(name, "sys/") || strings.HasPrefix(name, "bits/") || slices.Contains(strings.Fields(`
-		assert.h complex.h ctype.h errno.h fcntl.h fenv.h float.h getopt.h inttypes.h limits.h locale.h malloc.h math.h memory.h omp.h pthread.h
+		assert.h complex.h ctype.h dirent.h dlfcn.h errno.h fcntl.h fenv.h float.h getopt.h glob.h inttypes.h limits.h locale.h malloc.h math.h memory.h omp.h pthread.h
 		signal.h stdarg.h stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h strings.h time.h unistd.h windows.h
 		builtin_types.h cuda.h cuda_device_runtime_api.h cuda_profiler_api.h cuda_runtime.h cuda_runtime_api.h device_atomic_functions.h
 		device_functions.h device_launch_parameters.h device_types.h driver_types.h math_functions.h vector_functions.h vector_types.h cub/cub.cuh`), name)
