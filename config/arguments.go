@@ -22,7 +22,7 @@ func (t *task) arguments(given value.Value, code *compiler.Kernel) []graph.Arg {
 		t.fail(t.at("args"), "Wrong number of arguments", "%s takes %d, but args has %d.%s", code.Name, len(params), len(values), signature(params))
 		return nil
 	}
-	size := pointerSize // room for appendElement to work in
+	size := 0
 	for _, param := range params {
 		size += param.Size
 	}
@@ -31,13 +31,20 @@ func (t *task) arguments(given value.Value, code *compiler.Kernel) []graph.Arg {
 	}
 	args, room := make([]graph.Arg, len(values)), make([]byte, size)
 	for i, v := range values {
-		param := &params[i]
-		args[i].Bytes, room = room[:param.Size:param.Size], room[param.Size:]
-		if err := t.pack(&args[i], param, v); err != nil {
-			t.fail(t.block.Attr("args").Expr.Element(i), fmt.Sprintf("Invalid argument args[%d]", i), "%s takes %s there. %s", code.Name, describeParam(*param), eval.Sentence(err))
-		}
+		size := params[i].Size
+		args[i], room = t.argument(code, &params[i], i, v, room[:size:size]), room[size:]
 	}
 	return args
+}
+
+// argument packs the value for a parameter into bytes, which are zeros of its size.
+func (t *task) argument(code *compiler.Kernel, param *compiler.Param, i int, v value.Value, bytes []byte) graph.Arg {
+	arg := graph.Arg{Bytes: bytes}
+	if err := t.pack(&arg, param, v); err != nil {
+		t.fail(t.block.Attr("args").Expr.Element(i), fmt.Sprintf("Invalid argument args[%d]", i),
+			"%s takes %s there. %s", code.Name, describeParam(*param), eval.Sentence(err))
+	}
+	return arg
 }
 
 func describeParam(param compiler.Param) string {
@@ -70,7 +77,6 @@ func signature(params []compiler.Param) (text string) {
 	return text
 }
 
-// pack fills in one argument, whose bytes are zeros of the parameter's size.
 func (t *task) pack(arg *graph.Arg, param *compiler.Param, v value.Value) error {
 	b, isBuffer := v.Object().(*buffer)
 	switch isPointer := isBuffer || v.Kind() == value.Null; {

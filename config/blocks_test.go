@@ -240,3 +240,13 @@ func TestMistakesComeTogetherAndOnce(t *testing.T) {
 	same(t, len(ds), 3)
 	same(t, ds[2].String(), "Error: Unknown name\n\n  on main.hcl line 14:\n  14: type = f32\n             ^^^\n\nThere is no f32. If the word is meant, write \"f32\" in quotes.\n")
 }
+
+func TestInstancesEqualTheSameBlocksWrittenOut(t *testing.T) {
+	w := newWorkspace(t)
+	const args = "view(buffer.x, count.index, 1), count.index / 3, 4"
+	counted := w.load(launch("k", "bump", args, "count = 3", "reads = [buffer.y]"))
+	for i, node := range counted.Nodes {
+		same(t, node.Op, w.load(launch("k", "bump", strings.ReplaceAll(args, "count.index", string(rune('0'+i))), "reads = [buffer.y]")).Nodes[0].Op)
+	}
+	w.refuses(launch("k", "bump", "buffer.x, 1, count.index / 2", "count = 4"), 6, "kernel.k[1]")
+}

@@ -49,15 +49,19 @@ func (p *pass) collect() *collector {
 	c.graph.Buffers = make([]graph.Buffer, 0, p.bufferCount+headroom)
 	list := nodeList{nodes: make([]graph.Node, 0, max(p.nodeCount+headroom, p.instances))}
 	c.scope(p.root, &list)
-	c.graph.Nodes = c.inOrder(&list)
+	c.graph.Nodes, c.graph.Buffers = slices.Clip(c.inOrder(&list)), slices.Clip(c.graph.Buffers)
+	c.checkResults()
 	p.nodeCount, p.bufferCount = len(c.graph.Nodes), len(c.graph.Buffers)
 	return c
 }
 
 // survey expands count and for_each before any node is evaluated, so that too many are refused quickly.
 func (p *pass) survey(s *scope) {
-	for i, decl := range s.decls {
-		if c := s.cells[i]; (decl.Repeat != nil || decl.Kind.HoldsBody()) && c != nil && !p.budget.Exhausted() {
+	if !s.expands {
+		return
+	}
+	for _, c := range s.cells {
+		if c != nil && (c.repeats || c.kind.HoldsBody()) && !p.budget.Exhausted() {
 			p.refresh(&c.head)
 			for _, child := range c.children {
 				p.survey(child)
@@ -264,17 +268,17 @@ func (c *collector) inOrder(list *nodeList) []graph.Node {
 	return nodes
 }
 
-// finish completes the graph of a load's last pass.
-func (c *collector) finish() *graph.Graph {
+// finish completes the graph of a load's last pass, and leaves the collector as it was.
+func (c *collector) finish() (*graph.Graph, []syntax.Problem) {
+	g, problems := *c.graph, slices.Clone(c.problems)
 	listed := map[graph.Digest]bool{}
 	for _, p := range c.programs {
 		if c.noteFiles(p); p.code == nil {
-			c.problems = append(c.problems, c.codeProblems(p, p.err)...)
+			problems = append(problems, c.codeProblems(p, p.err)...)
 		} else if !listed[p.loadable.ID] {
 			listed[p.loadable.ID] = true
-			c.graph.Programs = append(c.graph.Programs, p.loadable)
+			g.Programs = append(g.Programs, p.loadable)
 		}
 	}
-	c.checkResults()
-	return c.graph
+	return &g, problems
 }

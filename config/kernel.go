@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gplan-dev/gplan/config/internal/eval"
+	"github.com/gplan-dev/gplan/config/internal/syntax"
 	"github.com/gplan-dev/gplan/config/internal/value"
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/internal/compiler"
@@ -25,7 +27,49 @@ var (
 	maxCluster = [3]int64{maxClusterBlocks, maxClusterBlocks, maxClusterBlocks}
 )
 
+// pattern is the first instance of a kernel block whose others differ only in some of their arguments.
+type pattern struct {
+	kernel        *graph.Kernel
+	args          []*syntax.Expr
+	program       *program
+	code          *compiler.Kernel
+	reads, writes []graph.Region
+}
+
+func (t *task) onlyArgumentsVary() bool {
+	return !slices.ContainsFunc(t.block.Attrs, func(a syntax.Attr) bool {
+		return a.Expr.PerInstance && (a.Name != "args" || a.Expr.Form != syntax.Tuple) && a.Name != "enabled" && a.Name != "depends_on" && a.Name != "stream"
+	})
+}
+
+// kernelLike evaluates just the arguments that vary, and shares the rest with the pattern.
+func (t *task) kernelLike(first *pattern) graph.Op {
+	k := *first.kernel
+	k.Args = slices.Clone(k.Args)
+	t.Spend(t.block.Span, eval.StepsPerElement*int64(len(k.Args)))
+	sameMemory := true
+	for i, e := range first.args {
+		if !e.PerInstance {
+			continue
+		}
+		param := &first.code.Params[i]
+		if v := t.Eval(e); v.Valid() && t.Spend(e.Span, int64(param.Size)/2) {
+			k.Args[i] = t.argument(first.code, param, i, v, make([]byte, param.Size))
+		} else {
+			t.failed = true
+		}
+		sameMemory = sameMemory && param.Kind == compiler.Scalar && param.Size < pointerSize
+	}
+	if !sameMemory && !t.failed {
+		k.Touches = t.touches(first.program, first.code, k.Args, first.reads, first.writes)
+	}
+	return &k
+}
+
 func (t *task) kernel() graph.Op {
+	if t.pattern != nil {
+		return t.kernelLike(t.pattern)
+	}
 	p := required(t, "program", asProgram)
 	name := optional(t, "function", t.cell.decl.Name, value.Value.AsString)
 	var code *compiler.Kernel
@@ -54,6 +98,9 @@ func (t *task) kernel() graph.Op {
 	}
 	if reads, writes := elements(t, "reads", region), elements(t, "writes", region); !t.failed {
 		k.Touches = t.touches(p, code, k.Args, reads, writes)
+		if t.Repeating && e != nil && e.Form == syntax.Tuple && len(code.Params) == len(k.Args) && t.onlyArgumentsVary() {
+			t.pattern = &pattern{k, e.Args, p, code, reads, writes}
+		}
 	}
 	return k
 }
@@ -133,7 +180,7 @@ func (t *task) launch(k *graph.Kernel, code *compiler.Kernel) {
 // touches is what the code shows, but for the reads and the writes that the config declares.
 func (t *task) touches(p *program, code *compiler.Kernel, args []graph.Arg, reads, writes []graph.Region) graph.Access {
 	// Nobody can declare a variable that has no buffer, so those are always inferred.
-	access := graph.Access{Reads: reads, Writes: writes}
+	access := graph.Access{Reads: slices.Clone(reads), Writes: slices.Clone(writes)}
 	add := func(region graph.Region, read, write, declarable bool) {
 		if read && (reads == nil || !declarable) {
 			access.Reads = append(access.Reads, region)
@@ -181,6 +228,7 @@ func (t *task) touches(p *program, code *compiler.Kernel, args []graph.Arg, read
 		t.warn(t.block.Span, "Opaque kernel "+code.Name, "What it touches cannot be inferred: %s. It is ordered against every other node "+
 			"until it declares both reads = [...] and writes = [...].", opaque)
 	}
+	t.Spend(t.block.Span, eval.StepsPerElement*int64(len(access.Reads)+len(access.Writes)))
 	access.Reads, access.Writes = canonical(access.Reads), canonical(access.Writes)
 	return access
 }

@@ -36,6 +36,8 @@ type Loader struct {
 	// symbols are the buffers that stand for variables of programs, and symbolsSeen moves with them.
 	symbols     map[graph.Symbol]graph.Region
 	symbolsSeen memo
+	// settled is the last pass, while only its programs need a second look.
+	settled *collector
 	// watched is Files.
 	watched map[string]bool
 	// nodeCount and bufferCount are the sizes of the last graph.
@@ -93,7 +95,7 @@ func (l *Loader) begin(opts Options) {
 		folder = filepath.Dir(l.path)
 	}
 	if folder != l.folder {
-		l.folder, l.root = folder, &scope{}
+		l.folder, l.root, l.settled = folder, &scope{}, nil
 		l.root.list = l.root
 		l.files, l.sources, l.assigned = map[string]*file{}, map[string]*source{}, nil
 		l.programs, l.described = map[graph.Address]*program{}, map[graph.Address]description{}
@@ -113,18 +115,25 @@ func (l *Loader) evaluate() (*graph.Graph, []syntax.Problem) {
 		return nil, nil
 	}
 	l.root.source = root
-	l.root.declare(root.decls)
+	c := l.settled
+	if l.settled = nil; l.root.declare(root.decls) {
+		c = nil
+	}
 	for range maxPasses {
-		l.passes++
-		p := &pass{Loader: l, number: l.passes, shared: map[*syntax.Expr]sharedValue{}}
-		c := p.collect()
-		if p.budget.Exhausted() {
-			return nil, []syntax.Problem{*p.budget.Problem}
+		if c == nil {
+			l.passes++
+			c = (&pass{Loader: l, number: l.passes, shared: map[*syntax.Expr]sharedValue{}}).collect()
+		}
+		if c.budget.Exhausted() {
+			return nil, []syntax.Problem{*c.budget.Problem}
 		}
 		if again := l.compileAll(c); !l.noteSymbols(c.symbols) && !again {
-			g := c.finish()
-			return g, p.problems
+			if !c.volatile {
+				l.settled = c
+			}
+			return c.finish()
 		}
+		c = nil
 	}
 	return nil, []syntax.Problem{syntax.Place{}.Errorf("Programs do not settle", "What they are compiled with keeps changing, with their own symbols or on disk.")}
 }

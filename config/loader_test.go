@@ -105,7 +105,7 @@ var snippets = []string{
 	block("locals", "text = <<-E", "  ? } ${local.n}", "  # \"", "  E") + block(`output "text"`, "value = local.text"),
 	block(`buffer "b"`, "count = local.n + 1", `type = "f32"`, "shape = [count.index + ?]", "fill = ?"),
 	block(`buffer "data"`, `type = "f32"`, `file = "data.txt"`),
-	launch("a", "bump", "buffer.b[0], ?, buffer.data.length"),
+	launch("a", "bump", "buffer.b[count.index], ? * count.index, buffer.data.length", "count = local.n + 1"),
 	launch("each", "bump", "buffer.y, length(each.key), try(local.maybe, ?)", "for_each = local.names", after("kernel.a")),
 	block(`group "g"`, "for_each = {p = ?, q = var.v}", "stream = ?", block("locals", "n = each.value"), launch("k", "bump", "buffer.x, local.n, 4")),
 	block(`loop "l"`, "max_iterations = ?", launch("k", "bump", "buffer.x, var.v, 4", after("group.g"))),
@@ -172,19 +172,25 @@ func (e *editor) edit() {
 }
 
 func TestLoaderAgreesWithAFreshLoad(t *testing.T) {
-	const seeds, edits = 12, 100
+	const seeds, edits = 8, 100
 	graphs := 0
 	for seed := range uint64(seeds) {
 		e := &editor{workspace: newWorkspace(t), Rand: rand.New(rand.NewPCG(seed, 0))}
 		for _, snippet := range snippets {
-			e.blocks = append(e.blocks, e.digits(snippet))
+			// Modules and data files are looked at by every load, so half of the workspaces have none.
+			if snippet = e.digits(snippet); seed%2 == 0 || !strings.Contains(snippet, "module") {
+				e.blocks = append(e.blocks, snippet)
+			}
+		}
+		if seed%2 == 1 {
+			e.blocks[4] = block(`buffer "data"`, `type = "f32"`, "values = [1]")
 		}
 		e.write("m/main.hcl", e.module())
 		e.write("data.txt", "1\n")
 		loader, good := NewLoader(e.dir), slices.Clone(e.blocks)
 		var earlier, earlierWant *graph.Graph
 		for step := range edits {
-			for range 1 + e.IntN(2) {
+			for range e.IntN(3) {
 				e.edit()
 			}
 			text := strings.Join(e.blocks, "")

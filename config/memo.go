@@ -37,6 +37,8 @@ type pass struct {
 	number   uint32
 	budget   eval.Budget
 	problems []syntax.Problem
+	// volatile says that some memo will not hold for the next load.
+	volatile bool
 	// computing are the memos in progress, outermost first.
 	computing []*memo
 	// instances counts nodes and buffers, and parts the scopes and cells of bodies.
@@ -94,6 +96,7 @@ func (p *pass) compute(m *memo) {
 	}
 	m.reads, m.problems, m.steps = t.reads, t.Problems, p.budget.Spent-before-t.othersSteps
 	m.holds = !t.volatile && !p.budget.Exhausted() && !hasErrors(t.Problems)
+	p.volatile = p.volatile || !m.holds
 }
 
 func hasErrors(problems []syntax.Problem) bool {

@@ -42,7 +42,7 @@ func TestMistakesInOrder(t *testing.T) {
 	w.refuses(bump("a", "buffer.x", after("kernel.c"))+bump("b", "buffer.x")+bump("c", "buffer.y"), 7, "kernel.a", "past kernel.b")
 	w.refuses(bump("a", "buffer.x", after("kernel.c"))+block(`barrier "b"`)+bump("c", "buffer.y"), 7, "past barrier.b")
 	w.refuses(bump("a", "buffer.x", after("buffer.y")), 7, "not a buffer")
-	w.refuses(block("setup", bump("a", "buffer.x", after("kernel.b")))+bump("b", "buffer.x"), 8, "setup runs at apply")
+	w.refuses(block("setup", bump("a", "buffer.x", after("kernel.b")))+bump("b", "buffer.x"), 8, "Setup runs at apply")
 }
 
 func TestLongChainsMoveWithinTheLimit(t *testing.T) {

@@ -121,8 +121,10 @@ func appendElement(packed []byte, of graph.Type, v value.Value) ([]byte, error) 
 			return binary.LittleEndian.AppendUint64(packed, bits)[:len(packed)+int(of.Size())], nil
 		}
 	}
-	if err := v.Whole(); err != nil && !of.Float() {
-		return nil, fmt.Errorf("for %s, %w", of, err)
+	if !of.Float() {
+		if err := v.Whole(); err != nil {
+			return nil, fmt.Errorf("for %s, %w", of, err)
+		}
 	}
 	element, err := tensor.Encode(of, v.Big())
 	if err != nil {

@@ -31,6 +31,8 @@ type scope struct {
 	cells      []*cell
 	named      map[string]*cell
 	duplicates []*syntax.Decl
+	// expands says that some cell has, or once had, count, for_each or a body.
+	expands bool
 
 	// given moves with each.value and with the values of variables.
 	given memo
@@ -55,11 +57,14 @@ type cell struct {
 	// thus name each other without waiting for each other's attributes.
 	head, body memo
 	decl       *syntax.Decl
-	kind       syntax.Kind
-	repeats    bool
-	place      syntax.Place
-	scope      *scope
-	address    graph.Address
+	// These repeat what every load wants of decl, to spare it the trip.
+	kind    syntax.Kind
+	repeats bool
+	place   syntax.Place
+	below   int
+
+	scope   *scope
+	address graph.Address
 
 	// Results of the head.
 	value  value.Value
@@ -118,11 +123,12 @@ func (s *scope) outerList() *scope {
 }
 
 // declare makes the scope hold decls. A cell lives on while its name does, and
-// only the stretch that differs from the last declarations is looked at.
-func (s *scope) declare(decls []*syntax.Decl) {
+// only the stretch that differs from the last declarations is looked at. It
+// reports whether they may differ.
+func (s *scope) declare(decls []*syntax.Decl) bool {
 	old := s.decls
 	if len(old) == len(decls) && (len(old) == 0 || &old[0] == &decls[0]) {
-		return
+		return false
 	}
 	first, kept := 0, 0
 	for first < min(len(old), len(decls)) && old[first] == decls[first] {
@@ -140,6 +146,7 @@ func (s *scope) declare(decls []*syntax.Decl) {
 	if s.replace(first, kept); s.duplicates != nil && first+kept > 0 {
 		s.replace(0, 0)
 	}
+	return true
 }
 
 // replace gives cells to all the declarations but so many at each end.
@@ -173,7 +180,11 @@ func (s *scope) replace(first, kept int) {
 			continue
 		}
 		if c.scope, cells[i] = s, c; c.decl != decl {
-			c.decl, c.place, c.repeats, c.head.holds, c.body.holds = decl, decl.Place, decl.Repeat != nil, false, false
+			c.decl, c.place, c.below, c.repeats = decl, decl.Place, decl.Block.Below, decl.Repeat != nil
+			c.head.holds, c.body.holds = false, false
+		}
+		if c.repeats || c.kind.HoldsBody() {
+			s.expands = true
 		}
 	}
 	for _, c := range replaced {
@@ -195,7 +206,9 @@ func (s *scope) lookup(key string) *cell {
 	return nil
 }
 
-func (c *cell) pos() graph.Pos { return graph.Pos{File: c.place.Piece.File, Line: c.decl.Block.Line()} }
+func (c *cell) pos() graph.Pos {
+	return graph.Pos{File: c.place.Piece.File, Line: c.place.Piece.Line + c.below}
+}
 
 // at is the place of one of the cell's attributes, or else of its header.
 func (c *cell) at(name string) syntax.Place {

@@ -108,10 +108,8 @@ func (s *source) gather() {
 	for _, version := range s.versions {
 		for _, piece := range version.file.Pieces {
 			s.decls, s.mistakes = append(s.decls, piece.Decls...), append(s.mistakes, piece.Mistakes...)
-			for _, decl := range piece.Decls {
-				if decl.Kind == syntax.Variable {
-					s.variables[decl.Name] = true
-				}
+			for _, name := range piece.Variables {
+				s.variables[name] = true
 			}
 			for _, attr := range piece.Body.Attrs {
 				s.mistakes = append(s.mistakes, syntax.Place{Piece: piece, Span: attr.Span}.Errorf("Unsupported attribute",
@@ -140,7 +138,8 @@ func (l *Loader) readFile(path string) (_ *file, err error) {
 	}
 	var changed bool
 	if f.spare, changed = f.Update(text); changed {
-		f.digest, f.edits = digestOf(text), f.edits+1
+		sum := f.Sum()
+		f.digest, f.edits = graph.Digest(sum[:]), f.edits+1
 	}
 	f.load, l.files[path], l.inputs[path] = l.loads, f, f.digest
 	l.report(f.Problems...)

@@ -25,6 +25,7 @@ type task struct {
 	instance *instance
 	block    *syntax.Block
 	failed   bool
+	pattern  *pattern
 
 	reads []reading
 	// volatile says that the result rests on something that no memo watches.

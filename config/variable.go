@@ -57,7 +57,7 @@ func (l *Loader) assign(root *source) (ok bool) {
 		}
 	}
 	if !maps.Equal(assigned, l.assigned) {
-		l.assigned = assigned
+		l.assigned, l.settled = assigned, nil
 		l.root.given.version++
 	}
 	return ok

@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"runtime"
 	"slices"
 	"strings"
@@ -22,7 +23,15 @@ type File struct {
 	text []byte
 	// ends holds where each piece ends in text.
 	ends []int
+	// sums holds a hash of each piece, one after the other.
+	sums []byte
 }
+
+// Sum identifies the text, without hashing again the pieces that an edit left alone.
+func (f *File) Sum() [sha256.Size]byte { return sha256.Sum256(f.sums) }
+
+// sumSize is the part of each piece's hash that is kept.
+const sumSize = 16
 
 // Update makes the file hold text, which is UTF-8 with plain line ends, and
 // reports whether that changed it. Pieces whose text is as it was are kept. The
@@ -48,7 +57,7 @@ func (f *File) Update(text []byte) (spare []byte, changed bool) {
 	for at < len(text) {
 		at += pieceLength(text[at:])
 		if ends = append(ends, at); first+len(ends) > maxPieces {
-			*f = File{Name: f.Name, text: nil, Problems: []Problem{
+			*f = File{Name: f.Name, Problems: []Problem{
 				InFile(f.Name, 0, "").Errorf("Too many blocks", "A file may hold at most 2,000,000 blocks.")}}
 			return text, true
 		}
@@ -63,6 +72,12 @@ func (f *File) Update(text []byte) (spare []byte, changed bool) {
 	for i := last; i < len(f.ends); i++ {
 		f.ends[i] += growth
 	}
+	sums, from := make([]byte, 0, len(ends)*sumSize), start
+	for _, end := range ends {
+		sum := sha256.Sum256(text[from:end])
+		sums, from = append(sums, sum[:sumSize]...), end
+	}
+	f.sums = slices.Replace(f.sums, first*sumSize, last*sumSize, sums...)
 	f.ends = slices.Replace(f.ends, first, last, ends...)
 	f.Pieces = slices.Replace(f.Pieces, first, last, f.cut(text, start, ends, f.Pieces[first:last])...)
 	f.text = text

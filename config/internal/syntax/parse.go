@@ -24,6 +24,11 @@ func ParseValue(name, text string) (*Piece, *Expr) {
 }
 
 func (p *Piece) parse() {
+	defer func() { // HCL's parser asserts by panicking, and this may run on a goroutine that no caller can guard
+		if cause := recover(); cause != nil {
+			p.Problems = []Problem{Place{Piece: p}.Errorf("Invalid syntax", "The parser gave up on this block: %v.", cause)}
+		}
+	}()
 	p.parsedAt = p.Line
 	source := []byte(p.Text)
 	if p.Problems = p.guard(source); p.Problems != nil {
@@ -111,7 +116,7 @@ func (c *converter) body(from *hclsyntax.Body, blockType string) (body Body) {
 		header := Place{c.piece, span(block.DefRange())}
 		if c.descend(header.Span) {
 			body.Blocks = append(body.Blocks, &Block{
-				Place: header, lines: block.TypeRange.Start.Line - c.piece.Line,
+				Place: header, Below: block.TypeRange.Start.Line - c.piece.Line,
 				Type: c.text(block.TypeRange), Labels: block.Labels, Body: c.body(block.Body, block.Type),
 			})
 			c.depth--

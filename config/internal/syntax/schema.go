@@ -173,7 +173,7 @@ func (p *Piece) declare(body *Body, parent string) (decls []*Decl) {
 		default:
 			decl := &Decl{Kind: r.kind, Key: block.Type, Place: block.Place, Block: block, Repeat: block.Attr("count")}
 			if r.kind == Variable {
-				decl.Key = "var"
+				decl.Key, p.Variables = "var", append(p.Variables, block.Labels[0])
 			}
 			if r.labelled {
 				decl.Name, decl.Key = block.Labels[0], decl.Key+"."+block.Labels[0]

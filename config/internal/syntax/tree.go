@@ -20,6 +20,8 @@ type Piece struct {
 	// Decls are what Body declares, and Mistakes its blocks and attributes that do not belong.
 	Decls    []*Decl
 	Mistakes []Problem
+	// Variables are the names of the variables among Decls.
+	Variables []string
 
 	newlines int
 	// parsedAt is the Line that the text of Problems counts from; zero before parsing.
@@ -52,17 +54,14 @@ type Attr struct {
 // Block is a block. Its Place is the header's.
 type Block struct {
 	Place
-	// lines is how far below the start of the piece the header stands.
-	lines  int
+	// Below is how many lines below the start of the piece the header stands.
+	Below  int
 	Type   string
 	Labels []string
 	Body
 	// Decls are what the block declares, if it holds nodes.
 	Decls []*Decl
 }
-
-// Line is where the block now stands in its file.
-func (b *Block) Line() int { return b.Piece.Line + b.lines }
 
 // At is a span of the block's piece.
 func (b *Block) At(span Span) Place { return Place{b.Piece, span} }

@@ -207,7 +207,7 @@ func (v Value) Negate() Value {
 
 // Round is the nearest whole Number above (direction 1) or below (-1).
 func (v Value) Round(direction int64) Value {
-	if v.Whole() == nil {
+	if v.ref == nil || v.Big().IsInt() {
 		return v
 	}
 	whole, accuracy := v.Big().Int(nil)
