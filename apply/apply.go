@@ -87,7 +87,7 @@ func (b *binding) commit(ctx context.Context) (Result, error) {
 		}
 	}
 	if inst == nil {
-		if inst, err = b.instantiate(); err != nil {
+		if inst, err = b.instantiate(b.plan.Optimized.Nodes); err != nil {
 			return result, err
 		}
 		result.Instantiations++

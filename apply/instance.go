@@ -11,7 +11,7 @@ import (
 type instance struct {
 	graph driver.Graph
 	exec  driver.ExecGraph
-	// nodes has an entry for each node of the applied plan's optimized graph.
+	// nodes has an entry for each node that it was built from.
 	nodes   []*builtNode
 	scratch scratch
 }
@@ -57,21 +57,20 @@ func (e *Engine) discardInstance() {
 // ensureInstance instantiates the applied graph if a new process or a failed update left it without an instance.
 func (e *Engine) ensureInstance() (err error) {
 	if e.instance == nil {
-		e.instance, err = e.applied.instantiate()
+		e.instance, err = e.applied.instantiate(e.applied.plan.Optimized.Nodes)
 	}
 	return err
 }
 
-func (b *binding) instantiate() (*instance, error) {
+func (b *binding) instantiate(nodes []graph.Node) (*instance, error) {
 	inst := &instance{scratch: scratch{devices: b.devices}}
-	if err := b.build(inst); err != nil {
+	if err := b.build(inst, nodes); err != nil {
 		return nil, errors.Join(err, inst.destroy())
 	}
 	return inst, nil
 }
 
-func (b *binding) build(inst *instance) (err error) {
-	nodes := b.plan.Optimized.Nodes
+func (b *binding) build(inst *instance, nodes []graph.Node) (err error) {
 	if inst.nodes, err = inst.lay(nodes); err != nil {
 		return err
 	}

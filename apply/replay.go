@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/driver/cpu"
@@ -46,6 +45,9 @@ func (e *Engine) ReplayWith(ctx context.Context, replays Replays) (done int64, e
 		if settled == nil {
 			settled = r.collectSymbols(r.writes)
 		}
+		if settled == nil && r.unrolled != nil {
+			err = errors.Join(err, r.unrolled.destroy())
+		}
 		return settled == nil && !r.torn, cmp.Or(err, settled)
 	})
 	return r.finished, err
@@ -60,6 +62,9 @@ type replayer struct {
 	// counting holds the kernels with counters, and limited the loops that fail at their limits.
 	counting []countingKernel
 	limited  []limitedLoop
+	// unrolled, once it is needed, runs factor replays in one launch.
+	unrolled *instance
+	factor   int64
 	// before is the state's count of replays at the start.
 	before, launched, finished int64
 	// torn says that a replay stopped midway, though the device still works.
@@ -126,50 +131,8 @@ func (r *replayer) replay(ctx context.Context) error {
 		}
 		return r.check()
 	}
+	r.factor = r.unrollFactor()
 	return r.replayInBatches(ctx)
-}
-
-// replayInBatches keeps two batches queued, so that the device never waits for
-// the host, and yet is never far from a boundary at which to stop.
-func (r *replayer) replayInBatches(ctx context.Context) (err error) {
-	const batchTime = 10 * time.Millisecond
-	var ends [2]driver.Event
-	for i := range ends {
-		if ends[i], err = r.devices[0].NewEvent(false); err != nil {
-			return err
-		}
-		defer ends[i].Destroy()
-	}
-	for batch, size := 0, int64(1); r.launched < r.Count; batch++ {
-		if err := cmp.Or(context.Cause(ctx), r.check()); err != nil {
-			return err
-		}
-		start, earlier := time.Now(), r.launched
-		for range min(size, r.Count-r.launched) {
-			if err := r.launch(); err != nil {
-				return err
-			}
-		}
-		if err := r.streams[0].Enqueue(driver.Record{Event: ends[batch%2]}); err != nil {
-			return err
-		}
-		if batch == 0 {
-			continue
-		}
-		if err := r.wait(ends[(batch-1)%2]); err != nil {
-			return err
-		}
-		r.reached(earlier)
-		if took := time.Since(start); took < batchTime/2 {
-			size *= 2
-		} else if took > 2*batchTime {
-			size = max(size/2, 1)
-		}
-	}
-	if err := r.settle(); err != nil {
-		return err
-	}
-	return r.check()
 }
 
 // launch queues one replay or, to debug, runs it.

@@ -23,7 +23,7 @@ type Device interface {
 	// Allocate makes or adopts an arena. New memory has undefined contents.
 	Allocate(ArenaSpec) (Arena, error)
 	// Read and Write copy between Go memory and an arena or a module's
-	// variable. They are complete on return, and wait for no stream.
+	// variable. They are complete on return, and wait for no kernel.
 	Read(to []byte, from Pointer) error
 	Write(to Pointer, from []byte) error
 	// Load takes PTX text, a cubin or a fatbin.

@@ -70,8 +70,8 @@ func (d *differ) node(a, b *graph.Node) {
 		d.kernel(a.Op.(*graph.Kernel), after)
 	case *graph.Memcpy:
 		before := a.Op.(*graph.Memcpy)
-		d.transferred("from", before.From, after.From)
-		d.transferred("to", before.To, after.To)
+		d.copied("from", before.From, after.From)
+		d.copied("to", before.To, after.To)
 	case *graph.Memset:
 		d.memset(a.Op.(*graph.Memset), after)
 	case *graph.Gemm:
@@ -166,6 +166,14 @@ func (d *differ) transferred(name string, a, b graph.Region) {
 		before, after := d.oldBuffer(a.Buffer), d.buffer(b.Buffer)
 		compare(d, rebuilds, name+" memory", memoryName(before), memoryName(after))
 		compare(d, rebuilds, name+" device", before.Device, after.Device)
+	}
+}
+
+// copied compares an end of a copy, to which a program's variable is a kind of memory of its own.
+func (d *differ) copied(name string, a, b graph.Region) {
+	if d.transferred(name, a, b); d.placed {
+		kind := func(b *graph.Buffer) string { return either(b.Symbol.Name == "", "a buffer", "a program's variable") }
+		compare(d, rebuilds, name, kind(d.oldBuffer(a.Buffer)), kind(d.buffer(b.Buffer)))
 	}
 }
 

@@ -38,9 +38,19 @@ func (j *job) test() error {
 	if err != nil {
 		return err
 	}
+	g, err := j.load(engine.State())
+	if err != nil {
+		return err
+	}
 	// The CPU device reports by node and by buffer, which fusing and sharing would blur.
-	j.Options.Unoptimized = j.Options.Unoptimized || !engine.State().Target().Native
-	if _, err := j.applyConfig(); err != nil {
+	if !engine.State().Target().Native {
+		g, j.Options.Unoptimized = spaced(g), true
+	}
+	p, err := j.newPlan(engine.State(), g, j.Options)
+	if err != nil {
+		return err
+	}
+	if err := j.carryOut(engine, p); err != nil {
 		return err
 	}
 	advance := func(replays int64) error {
@@ -74,6 +84,20 @@ func (j *job) test() error {
 		j.response.Checks = append(j.response.Checks, result)
 	}
 	return nil
+}
+
+// spaced puts memory that no node may touch after each buffer, so that a kernel cannot overrun one unseen into the next.
+func spaced(g *graph.Graph) *graph.Graph {
+	const gap = 1024
+	padded := *g
+	padded.Buffers = nil
+	for _, b := range g.Buffers {
+		padded.Buffers = append(padded.Buffers, b, graph.Buffer{
+			Address: "the gap after " + b.Address, Type: graph.U8, Shape: graph.Shape{gap}, Alignment: 1,
+			Host: b.Host, Device: b.Device, Transient: b.Transient,
+		})
+	}
+	return &padded
 }
 
 func compare(engine *apply.Engine, check graph.Check) (tensor.Comparison, error) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/metrics"
 
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/state"
@@ -21,6 +22,8 @@ type Status struct {
 	Model     string `json:"model,omitempty"`
 	KeeperPID int    `json:"keeper_pid,omitempty"`
 	WorkerPID int    `json:"worker_pid,omitempty"`
+	// WorkerHeapBytes is the worker's live Go heap, at its last collection.
+	WorkerHeapBytes uint64 `json:"worker_heap_bytes,omitempty"`
 	// Busy is the command that has the device now.
 	Busy        Verb            `json:"busy,omitempty"`
 	Replays     int64           `json:"replays"`
@@ -61,6 +64,11 @@ func (j *job) status() error {
 	}
 	if running := j.current.Load(); running != nil {
 		status.Busy = running.Verb
+	}
+	if j.keeper != nil {
+		heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(heap)
+		status.WorkerHeapBytes = heap[0].Value.Uint64()
 	}
 	j.response.Status = status
 	return nil
