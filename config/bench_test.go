@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -23,6 +24,7 @@ func countedKernels(n int) string {
 }
 
 // BenchmarkEdit times Loader.Load as a file goes back and forth between two texts.
+// The best time is the one to read on a busy machine.
 func BenchmarkEdit(b *testing.B) {
 	for _, n := range []int{1000, 10_000} {
 		literal, middle := literalKernels(n), fmt.Sprintf(`kernel "k%d"`, n/2)
@@ -37,14 +39,18 @@ func BenchmarkEdit(b *testing.B) {
 				texts, loader := [2]string{c.before, c.after}, NewLoader(w.dir)
 				w.write("main.hcl", c.after)
 				loader.Load(Options{})
+				best := time.Hour
 				for i := 0; b.Loop(); i++ {
 					b.StopTimer()
 					w.write("main.hcl", texts[i%2])
 					b.StartTimer()
+					start := time.Now()
 					if _, ds := loader.Load(Options{}); ds != nil {
 						b.Fatal(ds)
 					}
+					best = min(best, time.Since(start))
 				}
+				b.ReportMetric(float64(best), "best-ns")
 			})
 		}
 	}

@@ -70,7 +70,7 @@ func TestFunctions(t *testing.T) {
 func TestMistakesInExpressions(t *testing.T) {
 	w := newWorkspace(t)
 	for expression, words := range map[string]string{
-		`1 / 0`: "infinity", `5 % 0`: "dividing by zero", `pow(10, 400)`: "finite", `0xff`: "parseint",
+		`1 / 0`: "infinity", `5 % 0`: "dividing by zero", `pow(10, 400)`: "finite", `0xff`: "parseint", `1 << 4`: "pow(2, n)", "<<E \nE": "not even a space",
 		`buffer.flg`: `Did you mean "flag"`, `bufer.x`: `Did you mean "buffer"`, `buffer.x.lenght`: `Did you mean "length"`,
 		`lenght([])`: `Did you mean "length"`, `x`: "buffer.x", `f32`: "in quotes", `buffer`: "A name must follow",
 		`count.index`: "sets count", `each.key`: "sets for_each", `[1][1]`: "no element 1", `{ab = 1}.ac`: `Did you mean "ab"`,

@@ -52,6 +52,12 @@ func (p *Piece) report(diagnostics hcl.Diagnostics) {
 			problem.Summary = "Hexadecimal number"
 			problem.Detail = `HCL has only decimal numbers: for 0xff, write parseint("ff", 16).`
 		}
+		if at := int(problem.Place.Start); strings.Contains(p.Text[max(at-1, 0):min(at+2, len(p.Text))], "<<") {
+			problem.Summary = "Invalid heredoc"
+			problem.Detail = "A heredoc starts with << and a name, and not even a space may follow on that line. To shift bits, multiply by pow(2, n)."
+			p.fail(problem)
+			return // its text would be taken for code
+		}
 		p.fail(problem)
 	}
 }
