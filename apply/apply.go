@@ -32,6 +32,9 @@ var ErrStale = errors.New("the plan is stale: the engine's state has changed sin
 // It has one commit point. A failure before that leaves the old graph and data
 // working. Fills and setups come after it, and the next apply finishes any that failed.
 func (e *Engine) Apply(ctx context.Context, p *plan.Plan) (result Result, err error) {
+	if e.beginTrace(ctx, "gplan.apply") {
+		defer e.endApplyTrace(&result, &err)
+	}
 	if err := e.Err(); err != nil {
 		return result, err
 	}

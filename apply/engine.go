@@ -1,5 +1,6 @@
 // Package apply carries out plans on a device, replays the result, and reads
-// and writes its buffers.
+// and writes its buffers. Applying and replaying are OpenTelemetry spans under
+// the span of their context, if it has one.
 package apply
 
 import (
@@ -65,6 +66,8 @@ type Engine struct {
 	staging  staging
 	// unwatched is the event of every record node that names none.
 	unwatched driver.Event
+	// traced is nil but during a call whose context has a recording span.
+	traced *tracedCall
 
 	// alive ends, with the cause, when the engine can no longer be used.
 	alive  context.Context

@@ -33,6 +33,9 @@ func (e *Engine) ReplayWith(ctx context.Context, replays Replays) (done int64, e
 	if err := e.ready(); err != nil || replays.Count <= 0 {
 		return 0, err
 	}
+	if e.beginTrace(ctx, "gplan.replay") {
+		defer e.endReplayTrace(replays.Debug, &done, &err)
+	}
 	defer e.noteFault(&err)
 	r := &replayer{binding: e.applied, Replays: replays}
 	if err := r.prepare(); err != nil {

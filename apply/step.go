@@ -7,6 +7,7 @@ import (
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/spans"
 )
 
 // step runs nodes one at a time, with no graph, so that an error names its node.
@@ -60,6 +61,9 @@ func (s *stepper) node(n *graph.Node) (err error) {
 	work, err := s.work(n, s.workspaces[n.Device])
 	if err != nil {
 		return err
+	}
+	if span := s.traced.launch(n, true); span != nil {
+		defer func() { spans.End(span, err) }()
 	}
 	if err := s.run(n.Device, work); err != nil {
 		return err

@@ -3,7 +3,11 @@
 // nothing of devices or state. The language is described in docs/language.md.
 package config
 
-import "github.com/gplan-dev/gplan/graph"
+import (
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/gplan-dev/gplan/graph"
+)
 
 // Options are the inputs of a load besides the workspace's files.
 type Options struct {
@@ -21,6 +25,8 @@ type Options struct {
 	// Env is the caller's environment, for finding NVRTC and the cache of
 	// compiled code. Nil stands for this process's.
 	Env []string
+	// Span, if it is recording, is given a child span for the load.
+	Span trace.Span
 }
 
 // Variable is one value as typed on a command line, or else a file of values.

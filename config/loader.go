@@ -6,10 +6,13 @@ import (
 	"path/filepath"
 	"slices"
 
+	"go.opentelemetry.io/otel/attribute"
+
 	"github.com/gplan-dev/gplan/config/internal/eval"
 	"github.com/gplan-dev/gplan/config/internal/syntax"
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/internal/compiler"
+	"github.com/gplan-dev/gplan/internal/spans"
 )
 
 // maxPasses is more than any workspace needs: one to learn what to compile, one
@@ -71,11 +74,15 @@ func NewLoader(path string) *Loader {
 func (l *Loader) Files() []string { return slices.Sorted(maps.Keys(l.watched)) }
 
 // Load gives what the function Load would.
-func (l *Loader) Load(opts Options) (*graph.Graph, Diagnostics) {
+func (l *Loader) Load(opts Options) (_ *graph.Graph, ds Diagnostics) {
+	if span := spans.Start(opts.Span, "gplan.load"); span != nil {
+		span.SetAttributes(attribute.String("workspace", l.path))
+		defer func() { spans.End(span, ds.Err()) }()
+	}
 	watched := l.watched
 	l.begin(opts)
 	g, problems := l.evaluate()
-	ds := publish(append(l.findings, problems...))
+	ds = publish(append(l.findings, problems...))
 	if ds.HasErrors() {
 		g = nil
 		maps.Copy(l.watched, watched)

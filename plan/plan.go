@@ -8,8 +8,12 @@ import (
 	"fmt"
 	"slices"
 
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/internal/ptx"
+	"github.com/gplan-dev/gplan/internal/spans"
 	"github.com/gplan-dev/gplan/plan/internal/optimize"
 	"github.com/gplan-dev/gplan/state"
 )
@@ -39,6 +43,8 @@ type Options struct {
 	Unoptimized bool `json:"unoptimized,omitempty"`
 	// Previous is the plan that led to the prior state. It only saves time.
 	Previous *Plan `json:"-"`
+	// Span, if it is recording, is given a child span for the planning.
+	Span trace.Span `json:"-"`
 }
 
 // Plan leads from one state to the next. All but its Summary is for package apply.
@@ -72,7 +78,15 @@ type Pair struct {
 }
 
 // New plans the way from prior, which is nil or zero if nothing is applied, to g.
-func New(prior *state.State, g *graph.Graph, opts Options) (*Plan, error) {
+func New(prior *state.State, g *graph.Graph, opts Options) (made *Plan, err error) {
+	if span := spans.Start(opts.Span, "gplan.plan"); span != nil {
+		defer func() {
+			if made != nil {
+				span.SetAttributes(attribute.String("strategy", string(made.Strategy)), attribute.Int("changes", len(made.Changes)))
+			}
+			spans.End(span, err)
+		}()
+	}
 	if prior == nil {
 		prior = &state.State{}
 	}
