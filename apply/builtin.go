@@ -57,6 +57,24 @@ func (b *binding) fillWork(device int, to driver.Pointer, size int64, element []
 	}, err
 }
 
+// standsIn reports whether an idle node stays enabled, with a kernel that does
+// nothing. CUDA fails the launch of a body that holds a disabled cooperative kernel.
+func standsIn(n *graph.Node) bool {
+	kernel, ok := n.Op.(*graph.Kernel)
+	return ok && kernel.Cooperative && n.Idle()
+}
+
+// standIn keeps a kernel's attributes, which cannot be updated, and runs nothing.
+func (b *binding) standIn(n *graph.Node, kernel driver.Kernel) (_ driver.Kernel, err error) {
+	kernel.Function, err = b.function(fillProgram.ID, "nothing", n.Device)
+	kernel.Grid, kernel.Args, kernel.SharedMemory = smallestGrid(kernel.Cluster), nil, 0
+	return kernel, err
+}
+
+func smallestGrid(cluster graph.Dim3) graph.Dim3 {
+	return graph.Dim3{max(cluster[0], 1), max(cluster[1], 1), max(cluster[2], 1)}
+}
+
 // decideWork sets the condition of a conditional or loop node: before it, or else after a pass of its body.
 func (b *binding) decideWork(n *graph.Node, built *builtNode, before bool) (driver.Work, error) {
 	function, err := b.function(controlProgram.ID, "decide", n.Device)

@@ -156,7 +156,7 @@ func (i *instance) reserveOverrun(n *graph.Node, built *builtNode) error {
 }
 
 func (i *instance) matchIdle(n *graph.Node, built *builtNode) error {
-	if n.Idle() == built.idle {
+	if (n.Idle() && !standsIn(n)) == built.idle {
 		return nil
 	}
 	if err := i.exec.SetEnabled(built.handle, built.idle); err != nil {

@@ -107,7 +107,7 @@ func (r *replayer) prepare() error {
 			r.limited = append(r.limited, limitedLoop{n, built.overrun.value})
 		}
 		op, ok := n.Op.(*graph.Kernel)
-		if !ok || built.idle || !slices.ContainsFunc(op.Args, func(arg graph.Arg) bool { return len(arg.Counters) > 0 }) {
+		if !ok || n.Idle() || !slices.ContainsFunc(op.Args, func(arg graph.Arg) bool { return len(arg.Counters) > 0 }) {
 			return nil
 		}
 		work, err := r.kernelWork(n, op)

@@ -69,8 +69,11 @@ func (b *binding) kernelWork(n *graph.Node, op *graph.Kernel) (driver.Kernel, er
 		Function: function, Grid: op.Grid, Block: op.Block, Cluster: op.Cluster, SharedMemory: op.SharedMemory,
 		Cooperative: op.Cooperative, Priority: op.Priority, Args: make([][]byte, len(op.Args)), Label: label(n),
 	}
+	if standsIn(n) {
+		return b.standIn(n, kernel)
+	}
 	if op.Grid.Count() == 0 {
-		kernel.Grid = graph.Dim3{max(op.Cluster[0], 1), max(op.Cluster[1], 1), max(op.Cluster[2], 1)}
+		kernel.Grid = smallestGrid(op.Cluster)
 	}
 	for i, arg := range op.Args {
 		if kernel.Args[i] = arg.Bytes; len(arg.Pointers)+len(arg.Counters) > 0 {
