@@ -1,0 +1,229 @@
+// Hand-written CUDA graphs on the driver API.
+//
+//   baseline CUBIN [REQUEST]
+//
+// With no request it serves one from each line of standard input. An answer is in milliseconds.
+//
+//   context                  only starts a context
+//   build SIZE               builds, instantiates, uploads and replays a chain
+//   once SIZE                the same, and checks the result: a whole program
+//   replay GRAPH SIZE COUNT  one replay among COUNT; GRAPH is a name in make_graph
+#include <cuda.h>
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
+#include <map>
+#include <sstream>
+#include <string>
+#include <vector>
+
+namespace {
+
+constexpr int kThreads = 1024, kBlock = 256, kChains = 8, kStages = 8;
+
+[[noreturn]] void fail(const std::string &why) {
+  std::fprintf(stderr, "baseline: %s\n", why.c_str());
+  std::exit(1);
+}
+
+void check(CUresult result, const char *call) {
+  if (result == CUDA_SUCCESS) return;
+  const char *name = nullptr;
+  cuGetErrorName(result, &name);
+  fail(std::string(call) + ": " + (name ? name : "unknown error"));
+}
+
+#define CHECK(call) check(call, #call)
+
+double now_ms() {
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+void start_context() {
+  CUdevice device;
+  CUcontext context;
+  CHECK(cuInit(0));
+  CHECK(cuDeviceGet(&device, 0));
+  CHECK(cuDevicePrimaryCtxRetain(&context, device));
+  CHECK(cuCtxSetCurrent(context));
+}
+
+CUgraph empty_graph() {
+  CUgraph graph;
+  CHECK(cuGraphCreate(&graph, 0));
+  return graph;
+}
+
+// Adds a kernel after tail, if there is one, and makes it the tail.
+void append(CUgraph graph, CUgraphNode &tail, CUfunction function, int threads, void **args) {
+  CUDA_KERNEL_NODE_PARAMS params = {};
+  params.func = function;
+  params.gridDimX = (threads + kBlock - 1) / kBlock;
+  params.blockDimX = kBlock;
+  params.gridDimY = params.gridDimZ = params.blockDimY = params.blockDimZ = 1;
+  params.kernelParams = args;
+  CUgraphNode before = tail;
+  CHECK(cuGraphAddKernelNode(&tail, graph, before ? &before : nullptr, before ? 1 : 0, &params));
+}
+
+class Baseline {
+ public:
+  explicit Baseline(const char *cubin) {
+    CUmodule module;
+    CHECK(cuModuleLoad(&module, cubin));
+    CHECK(cuModuleGetFunction(&add_, module, "add"));
+    CHECK(cuModuleGetFunction(&affine_, module, "affine"));
+    CHECK(cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING));
+    x_ = zeros(kChains * kThreads);
+  }
+
+  double serve(const std::string &request) {
+    std::istringstream words(request);
+    std::string verb, graph;
+    int size, count;
+    words >> verb;
+    if (verb == "build" && words >> size) return build(size);
+    if (verb == "once" && words >> size) return once(size);
+    if (verb == "replay" && words >> graph >> size >> count) return replay(graph, size, count);
+    fail("cannot read the request: " + request);
+  }
+
+ private:
+  CUdeviceptr zeros(size_t floats) {
+    CUdeviceptr memory;
+    CHECK(cuMemAlloc(&memory, floats * sizeof(float)));
+    CHECK(cuMemsetD32Async(memory, 0, floats, stream_));
+    return memory;
+  }
+
+  CUdeviceptr row(int chain) const { return x_ + chain * kThreads * sizeof(float); }
+
+  // Independent chains, whose nodes are added in rotation or a chain at a time.
+  CUgraph wired(int size, int chains, bool rotate) {
+    CUgraph graph = empty_graph();
+    std::vector<CUgraphNode> tails(chains, nullptr);
+    for (int i = 0; i < size; i++) {
+      int chain = rotate ? i % chains : i * chains / size, n = kThreads;
+      CUdeviceptr x = row(chain);
+      float a = 1;
+      void *args[] = {&x, &a, &n};
+      append(graph, tails[chain], add_, n, args);
+    }
+    return graph;
+  }
+
+  CUgraph captured(int size) {
+    CHECK(cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    for (int i = 0; i < size; i++) {
+      CUdeviceptr x = row(i % kChains);
+      float a = 1;
+      int n = kThreads;
+      void *args[] = {&x, &a, &n};
+      CHECK(cuLaunchKernel(add_, n / kBlock, 1, 1, kBlock, 1, 1, 0, stream_, args, nullptr));
+    }
+    CUgraph graph;
+    CHECK(cuStreamEndCapture(stream_, &graph));
+    return graph;
+  }
+
+  CUgraph elementwise(int n) {
+    CUgraph graph = empty_graph();
+    CUgraphNode tail = nullptr;
+    CUdeviceptr in = zeros(n);
+    for (int stage = 0; stage < kStages; stage++) {
+      CUdeviceptr out = zeros(n);
+      float a = 0.75f, b = stage + 1;
+      void *args[] = {&in, &out, &a, &b, &n};
+      append(graph, tail, affine_, n, args);
+      in = out;
+    }
+    return graph;
+  }
+
+  CUgraph make_graph(const std::string &name, int size) {
+    if (name == "chain") return wired(size, 1, true);
+    if (name == "chains-in-rotation") return wired(size, kChains, true);
+    if (name == "chains-in-turn") return wired(size, kChains, false);
+    if (name == "captured") return captured(size);
+    if (name == "elementwise") return elementwise(size);
+    fail("there is no graph " + name);
+  }
+
+  CUgraphExec instantiate(CUgraph graph) {
+    CUgraphExec exec;
+    CHECK(cuGraphInstantiateWithFlags(&exec, graph, 0));
+    CHECK(cuGraphUpload(exec, stream_));
+    return exec;
+  }
+
+  void launch(CUgraphExec exec, int count) {
+    for (int i = 0; i < count; i++) CHECK(cuGraphLaunch(exec, stream_));
+    CHECK(cuStreamSynchronize(stream_));
+  }
+
+  // The graph stays until the next build, which destroys it before the clock starts.
+  double build(int size) {
+    if (built_exec_) {
+      CHECK(cuGraphExecDestroy(built_exec_));
+      CHECK(cuGraphDestroy(built_));
+    }
+    double start = now_ms();
+    built_ = wired(size, 1, true);
+    built_exec_ = instantiate(built_);
+    launch(built_exec_, 1);
+    return now_ms() - start;
+  }
+
+  double once(int size) {
+    double took = build(size);
+    std::vector<float> x(kThreads);
+    CHECK(cuMemcpyDtoH(x.data(), x_, kThreads * sizeof(float)));
+    if (x.front() != size || x.back() != size) fail("the chain gave " + std::to_string(x.front()));
+    return took;
+  }
+
+  double replay(const std::string &name, int size, int count) {
+    CUgraphExec &exec = execs_[{name, size}];
+    if (!exec) {
+      exec = instantiate(make_graph(name, size));
+      launch(exec, 1);
+    }
+    double start = now_ms();
+    launch(exec, count);
+    return (now_ms() - start) / count;
+  }
+
+  CUfunction add_, affine_;
+  CUstream stream_;
+  CUdeviceptr x_;
+  CUgraph built_ = nullptr;
+  CUgraphExec built_exec_ = nullptr;
+  std::map<std::pair<std::string, int>, CUgraphExec> execs_;
+};
+
+void answer(double ms) {
+  std::printf("%.9g\n", ms);
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+int main(int argc, char **argv) {
+  if (argc < 2) fail("usage: baseline CUBIN [REQUEST]");
+  double start = now_ms();
+  start_context();
+  if (argc == 3 && std::string(argv[2]) == "context") {
+    answer(now_ms() - start);
+    return 0;
+  }
+  Baseline baseline(argv[1]);
+  std::string request;
+  for (int i = 2; i < argc; i++) request += std::string(argv[i]) + " ";
+  if (argc > 2) {
+    answer(baseline.serve(request));
+    return 0;
+  }
+  while (std::getline(std::cin, request)) answer(baseline.serve(request));
+}
