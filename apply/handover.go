@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,13 +35,32 @@ func (e *Engine) Adopt(s *state.State, memory map[int]*os.File) error {
 // irreproducible reports whether a buffer's initial contents cannot stand in for it.
 func irreproducible(b state.Buffer) bool { return b.Written || b.Prepared }
 
+// lostItsFile reports whether a buffer was filled from a file that no longer holds those contents.
+func lostItsFile(b *graph.Buffer) bool {
+	if b.Initial.File == nil || tensor.Unchanged(b.Initial.File) {
+		return false
+	}
+	contents, err := tensor.Open(b.Initial, b.Type, b.Shape)
+	return err != nil || contents.Close() != nil
+}
+
 // Suspend saves to a file all that Resume needs besides the state, and then
 // records the state as stopped. The engine is then only good for Close.
 func (e *Engine) Suspend(path string) error {
-	if err := e.save(path, irreproducible); err != nil {
+	if err := e.holding(); err != nil {
 		return err
 	}
-	next := *e.State()
+	s := e.State()
+	var unique []int
+	for i, condition := range s.Buffers {
+		if irreproducible(condition) || condition.Arena != 0 && !condition.Pending && lostItsFile(&s.Graph.Buffers[i]) {
+			unique = append(unique, i)
+		}
+	}
+	if err := e.save(path, unique); err != nil {
+		return err
+	}
+	next := *s
 	next.Stopped = true
 	return e.record(&next)
 }
@@ -56,7 +76,8 @@ func (e *Engine) Resume(ctx context.Context, s *state.State, path string) error 
 		for i := range next.Buffers {
 			buffer, condition := &next.Graph.Buffers[i], &next.Buffers[i]
 			var err error
-			if irreproducible(*condition) {
+			_, saved := slices.BinarySearchFunc(snapshot.Entries, string(buffer.Address), func(e tensor.Entry, name string) int { return cmp.Compare(e.Name, name) })
+			if saved || irreproducible(*condition) {
 				err = b.loadSaved(ctx, buffer, snapshot)
 			} else if condition.Arena != 0 && !condition.Pending {
 				err = b.fill(ctx, buffer)
@@ -132,7 +153,10 @@ func (e *Engine) takeOver(next *state.State, open, load func(*binding, *state.St
 	if err := b.publishSymbols(); err != nil {
 		return err
 	}
-	if err := e.record(next); err != nil {
+	if load == nil {
+		// What is on record means the same already, so a full disk need not keep the data from being read.
+		_ = e.recordDone(next)
+	} else if err := e.record(next); err != nil {
 		return err
 	}
 	e.applied = b

@@ -19,16 +19,16 @@ const replaysKey = "replays"
 // Save writes the written buffers, by address, to one safetensors file with
 // checksums. The path keeps its old contents unless Save succeeds.
 func (e *Engine) Save(path string) error {
-	return e.save(path, func(b state.Buffer) bool { return b.Written })
+	return e.save(path, e.State().Indexes(func(b state.Buffer) bool { return b.Written }))
 }
 
-func (e *Engine) save(path string, match func(state.Buffer) bool) error {
+func (e *Engine) save(path string, indexes []int) error {
 	if err := e.holding(); err != nil {
 		return err
 	}
 	s := e.State()
 	var entries []tensor.Entry
-	for _, i := range s.Indexes(match) {
+	for _, i := range indexes {
 		b := &s.Graph.Buffers[i]
 		entries = append(entries, tensor.Entry{Name: string(b.Address), Type: b.Type, Shape: b.Shape})
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"github.com/urfave/cli/v3"
@@ -28,6 +29,9 @@ func runPlan(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	v.PlanFile, v.Explain = absolute(cmd.String("out")), cmd.Bool("explain")
+	if v.PlanFile == workspace.Pipe {
+		return errors.New("a saved plan is a file, not a pipe")
+	}
 	response, err := v.ask(ctx)
 	if err != nil {
 		return err

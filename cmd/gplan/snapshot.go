@@ -26,6 +26,9 @@ func snapshotCommand() *cli.Command {
 			if (v.SaveTo == "") == (v.RestoreFrom == "") {
 				return errors.New("gplan snapshot needs either -save FILE or -restore FILE")
 			}
+			if v.SaveTo+v.RestoreFrom == workspace.Pipe {
+				return errors.New("a snapshot is a file, not a pipe")
+			}
 			if v.SaveTo != "" {
 				return v.reportBuffers(ctx, "Saved %s.", "buffer")
 			}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
 )
@@ -20,6 +21,10 @@ type Client struct {
 	Console workspace.Console
 	// Abandon, when closed, gives up on a replay that an interrupt did not end.
 	Abandon <-chan struct{}
+
+	// began is when a worker last took the request's turn, and ruined says that a watch's last round ended its worker.
+	began  time.Time
+	ruined bool
 }
 
 // attempts bounds the workers that one request is offered to.
@@ -62,7 +67,10 @@ func (c *Client) Do(ctx context.Context, request workspace.Request) (response wo
 				return response, err
 			}
 		case errors.Is(err, errWorkerDied) && request.Verb == workspace.Watch && ctx.Err() == nil:
-			attempt, request.SkipFirst = 0, true
+			if attempt, request.Since = 0, c.began; !c.ruined {
+				c.Console.Tell(workspace.Event{Round: &workspace.Round{Error: c.explainDeath().Error()}})
+			}
+			c.ruined = false
 		case errors.Is(err, errWorkerDied):
 			return response, c.explainDeath()
 		case !errors.Is(err, errNotBegun):
@@ -142,9 +150,10 @@ func (c *Client) exchange(ctx context.Context, conn *net.UnixConn, request works
 		switch {
 		case err != nil:
 			return workspace.Response{}, broken
-		case r.Began:
-			broken = errWorkerDied
+		case !r.Began.IsZero():
+			broken, c.began = errWorkerDied, r.Began
 		case r.Event != nil:
+			c.ruined = r.Event.Round != nil && r.Event.Round.Ruined
 			c.Console.Tell(*r.Event)
 		case r.Ask != nil:
 			_ = l.send(call{Answer: new(c.Console.Confirm(r.Ask))})
@@ -195,7 +204,7 @@ func All(ctx context.Context) ([]*workspace.Status, error) {
 		}
 		if conn := dialPath(filepath.Join(dir, entry.Name())); conn != nil {
 			client := Client{Console: workspace.Silent{}}
-			if response, err := client.exchange(ctx, conn, workspace.Request{Verb: workspace.Inspect}); err == nil {
+			if response, err := client.exchange(ctx, conn, workspace.Request{Verb: workspace.Inspect}); err == nil && response.Status != nil {
 				statuses = append(statuses, response.Status)
 			}
 		}

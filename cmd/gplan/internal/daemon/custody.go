@@ -13,6 +13,8 @@ type custody struct {
 	answers   chan keeperMessage
 	// keeperPID is the parent's, for as long as the keeper lives.
 	keeperPID int
+	// stop says that the daemon was told to stop before this worker began.
+	stop bool
 }
 
 func openCustody() (*custody, error) {
@@ -30,6 +32,7 @@ func openCustody() (*custody, error) {
 			return nil, err
 		}
 		if message.Kind == held {
+			c.stop = message.Stop
 			go c.listen()
 			return c, nil
 		}

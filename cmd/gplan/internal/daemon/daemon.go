@@ -7,6 +7,7 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -70,10 +71,13 @@ func build() string {
 	return fmt.Sprint(info.Size(), "-", info.ModTime().UnixNano())
 }
 
-// socketDir is the user's own folder of sockets. It depends on no environment
-// variable, so that every command finds it, and is short, as a socket's name must be.
+// socketDir is the user's own folder of sockets. It does not follow TMPDIR, so
+// that every command finds it, and is short, as a socket's name must be.
 func socketDir() (string, error) {
-	dir := "/tmp/gplan-" + strconv.Itoa(os.Getuid())
+	dir := cmp.Or(os.Getenv("GPLAN_SOCKET_DIR"), "/tmp/gplan-"+strconv.Itoa(os.Getuid()))
+	if !filepath.IsAbs(dir) {
+		return "", fmt.Errorf("GPLAN_SOCKET_DIR is %q, which is not an absolute path", dir)
+	}
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, os.ErrExist) {
 		return "", err
 	}
@@ -82,7 +86,7 @@ func socketDir() (string, error) {
 		return "", err
 	}
 	if !info.IsDir() || info.Mode().Perm() != 0o700 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
-		return "", fmt.Errorf("%s must be a folder of yours with mode 0700", dir)
+		return "", fmt.Errorf("%s must be a folder of yours with mode 0700; GPLAN_SOCKET_DIR names another", dir)
 	}
 	return dir, nil
 }

@@ -42,6 +42,8 @@ type keeper struct {
 	worker   atomic.Pointer[os.Process]
 	// deaths counts the workers since one served a command.
 	deaths int
+	// stopping holds from a SIGTERM until a worker fails to save, and signalled until a worker is started.
+	stopping, signalled atomic.Bool
 }
 
 // keep is a keeper's life. It closes its readiness pipe once clients can connect, having written any error there.
@@ -69,7 +71,8 @@ func keep(at workspace.Location) error {
 	ready.Close()
 
 	for {
-		if k.deaths >= deathsUntilOnDemand && !k.awaitClient() {
+		onDemand := k.deaths >= deathsUntilOnDemand
+		if onDemand && !k.awaitDemand() {
 			return nil
 		}
 		if done, err := k.superviseWorker(); done {
@@ -77,7 +80,9 @@ func keep(at workspace.Location) error {
 		} else if err != nil {
 			fmt.Fprintf(os.Stderr, "%s: the worker ended: %v\n", time.Now().Format(time.RFC3339), err)
 		}
-		k.deaths++
+		if k.deaths++; onDemand && k.deaths > deathsUntilOnDemand {
+			k.turnAway()
+		}
 	}
 }
 
@@ -105,11 +110,15 @@ func acquire(lock *flock.Flock, at workspace.Location) error {
 	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
 	defer cancel()
 	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); ctx.Err() != nil {
-		return fmt.Errorf("a daemon that cannot be reached from here, perhaps on another host or in a container, holds %s", lockPath(at))
+		return unreachable(at)
 	} else if err != nil {
 		return err
 	}
 	return nil
+}
+
+func unreachable(at workspace.Location) error {
+	return fmt.Errorf("a daemon that cannot be reached from here, perhaps on another host or in a container, holds %s", lockPath(at))
 }
 
 // forwardTermination leaves it to the worker to save the data and end the daemon.
@@ -118,6 +127,8 @@ func (k *keeper) forwardTermination() {
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	go func() {
 		for range signals {
+			k.stopping.Store(true)
+			k.signalled.Store(true)
 			if worker := k.worker.Load(); worker != nil {
 				// A worker that is gone cannot be told.
 				_ = worker.Signal(syscall.SIGTERM)
@@ -126,21 +137,37 @@ func (k *keeper) forwardTermination() {
 	}()
 }
 
-// awaitClient returns when a client is waiting, or false once the workspace is deleted.
-func (k *keeper) awaitClient() bool {
-	for waiting := 0; waiting <= 0; {
+// awaitDemand returns when a client is waiting or a signal has come, or false once the workspace is deleted.
+func (k *keeper) awaitDemand() bool {
+	for !k.signalled.Swap(false) && !k.clientWaits(housekeeping) {
 		if _, err := os.Stat(lockPath(k.at)); err != nil {
 			return false
 		}
-		// An interrupted poll is simply made again.
-		_ = control(k.listener, func(socket int) (err error) {
-			waiting, err = unix.Poll([]unix.PollFd{{Fd: int32(socket), Events: unix.POLLIN}}, int(housekeeping.Milliseconds()))
-			return err
-		})
 	}
-	// A worker that cannot take the client must not be retried at full speed.
-	time.Sleep(200 * time.Millisecond)
 	return true
+}
+
+func (k *keeper) clientWaits(within time.Duration) bool {
+	// The listener is open for as long as the keeper lives.
+	waiting, _ := readable(k.listener, within)
+	return waiting
+}
+
+// turnAway hangs up on a client that a worker died before taking. Left waiting, it would start workers for ever.
+func (k *keeper) turnAway() {
+	if !k.clientWaits(0) {
+		return
+	}
+	err := control(k.listener, func(socket int) error {
+		client, _, err := unix.Accept(socket)
+		if err != nil {
+			return err
+		}
+		return unix.Close(client)
+	})
+	if err != nil {
+		time.Sleep(housekeeping)
+	}
 }
 
 // superviseWorker runs one worker until it ends, and reports whether the daemon is done.
@@ -151,13 +178,14 @@ func (k *keeper) superviseWorker() (done bool, err error) {
 	}
 	defer conn.Close()
 	k.worker.Store(worker.Process)
+	k.signalled.Store(false)
 	l := newLink[keeperMessage, keeperMessage](conn, math.MaxInt64)
 	defer l.closeFiles()
 	// A send fails only if the worker is dead, which the next receive shows.
 	for arena, memory := range k.memory {
 		_ = l.send(keeperMessage{Kind: hold, Arena: arena}, memory)
 	}
-	_ = l.send(keeperMessage{Kind: held})
+	_ = l.send(keeperMessage{Kind: held, Stop: k.stopping.Load()})
 	for {
 		message, err := l.receive()
 		if err != nil {
@@ -178,6 +206,8 @@ func (k *keeper) superviseWorker() (done bool, err error) {
 			k.release(message.Arena)
 		case served:
 			k.deaths = 0
+		case stopping, staying:
+			k.stopping.Store(message.Kind == stopping)
 		case faulted:
 			go worker.Wait()
 			return false, nil

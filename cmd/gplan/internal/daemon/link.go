@@ -9,6 +9,7 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -108,6 +109,18 @@ func control(of syscall.Conn, use func(descriptor int) error) error {
 	var used error
 	err = raw.Control(func(descriptor uintptr) { used = use(int(descriptor)) })
 	return errors.Join(err, used)
+}
+
+// readable reports whether, within some time, a file has something to read or a socket a client to accept.
+func readable(file *os.File, within time.Duration) (ready bool, err error) {
+	err = control(file, func(descriptor int) error {
+		count, err := unix.Poll([]unix.PollFd{{Fd: int32(descriptor), Events: unix.POLLIN}}, int(within.Milliseconds()))
+		if ready = count > 0; err == unix.EINTR {
+			return nil
+		}
+		return err
+	})
+	return ready, err
 }
 
 // checkPeer refuses a process of another user.

@@ -34,8 +34,8 @@ const maxCallBytes = 16 << 20
 
 // reply is a message from the worker. One field is set.
 type reply struct {
-	// Began says that the request may have had an effect. Until then, it can be sent again.
-	Began bool             `json:"began,omitempty"`
+	// Began is from when the request may have had an effect. Until then, it can be sent again.
+	Began time.Time        `json:"began,omitzero"`
 	Event *workspace.Event `json:"event,omitempty"`
 	// Ask lists the buffers whose loss is to be confirmed.
 	Ask []graph.Address `json:"ask,omitempty"`
@@ -59,6 +59,8 @@ type keeperMessage struct {
 	Kind  keeperKind `json:"kind"`
 	Arena int        `json:"arena,omitempty"`
 	Error string     `json:"error,omitempty"`
+	// Stop, in a new worker's held, passes on a SIGTERM that no worker has seen through.
+	Stop bool `json:"stop,omitempty"`
 }
 
 type keeperKind string
@@ -71,6 +73,9 @@ const (
 	release keeperKind = "release"
 	// served says that the worker has answered a command, and so is not dying in a loop.
 	served keeperKind = "served"
+	// stopping says that the worker was sent SIGTERM, and staying that it then could not save.
+	stopping keeperKind = "stopping"
+	staying  keeperKind = "staying"
 	// faulted says that the next worker can start without waiting for this one to exit.
 	faulted keeperKind = "faulted"
 	// finished says that no worker is to follow.

@@ -92,14 +92,20 @@ func (s *session) answer(first *start) (final reply, ok bool) {
 	if mismatch := s.mismatch(first); mismatch != "" {
 		return reply{Mismatch: mismatch}, true
 	}
-	if s.unreadable != nil && request.Verb != workspace.Destroy && (request.Verb != workspace.Stop || s.holdsUnreadable()) {
-		return reply{Outcome: &outcome{Error: s.unreadable.Error()}}, true
+	if s.unreadable != nil {
+		if _, err := workspace.Recorded(s.at, s.holdsUnreadable()); err == nil {
+			s.resign()
+			return reply{}, false
+		}
+		if err := s.refuseUnreadable(request); err != nil {
+			return reply{Outcome: &outcome{Error: err.Error()}}, true
+		}
 	}
 	if request.Verb != workspace.Inspect {
 		defer s.use(first.Idle)()
 	}
 	response, err := s.workspace.Do(s.ctx, request, s)
-	if errors.Is(err, workspace.ErrOver) && s.workspace.Ruin() != nil || errors.Is(err, workspace.ErrOver) && request.Verb != workspace.Watch {
+	if errors.Is(err, workspace.ErrOver) && (s.workspace.Ruin() != nil || request.Verb != workspace.Watch) {
 		return reply{}, false
 	}
 	result := &outcome{Response: response, Invalid: errors.Is(err, workspace.ErrInvalid)}
@@ -110,10 +116,21 @@ func (s *session) answer(first *start) (final reply, ok bool) {
 		status.Running, status.KeeperPID, status.WorkerPID = true, s.custody.keeperPID, os.Getpid()
 	}
 	result.Ending = err == nil && (request.Verb == workspace.Stop || request.Verb == workspace.Destroy)
-	if err != nil && request.Verb == workspace.Apply && s.workspace.Vacate() {
+	if err != nil && request.Verb == workspace.Apply && s.alone() && s.workspace.Vacate() {
 		result.Ending = true
 	}
 	return reply{Outcome: result}, true
+}
+
+// refuseUnreadable lets through only what ends the daemon, and then only if that loses nothing unasked.
+func (s *session) refuseUnreadable(request workspace.Request) error {
+	switch {
+	case request.Verb == workspace.Destroy && request.Approved, request.Verb == workspace.Stop && !s.holdsUnreadable():
+		return nil
+	case request.Verb == workspace.Destroy:
+		return needsApproval(s.unreadable)
+	}
+	return s.unreadable
 }
 
 // mismatch says how this daemon differs from the one that a client needs. A
@@ -149,7 +166,7 @@ func (s *session) send(r reply) { _ = s.link.send(r) }
 
 // Begin also points the process's output at the client's standard error, for what kernels and host nodes print.
 func (s *session) Begin() (end func()) {
-	s.send(reply{Began: true})
+	s.send(reply{Began: time.Now()})
 	redirect(s.stderr)
 	return func() { redirect(s.log) }
 }
@@ -166,8 +183,20 @@ func (s *session) Confirm(loss []graph.Address) bool {
 	}
 }
 
-func (s *session) In() io.Reader  { return s.stdin }
+func (s *session) In() io.Reader  { return s }
 func (s *session) Out() io.Writer { return s.stdout }
+
+// Read never blocks in the client's standard input, where it would outlast the client and take what is meant for a later command.
+func (s *session) Read(p []byte) (int, error) {
+	for s.ctx.Err() == nil {
+		if ready, err := readable(s.stdin, housekeeping); err != nil {
+			return 0, err
+		} else if ready {
+			return s.stdin.Read(p)
+		}
+	}
+	return 0, context.Cause(s.ctx)
+}
 
 // redirect makes a file the process's standard output and error. It cannot fail for a file that is open.
 func redirect(to *os.File) {

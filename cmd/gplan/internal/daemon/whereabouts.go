@@ -2,7 +2,10 @@ package daemon
 
 import (
 	"os"
+	"path/filepath"
 	"syscall"
+
+	"github.com/gofrs/flock"
 
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
 )
@@ -12,6 +15,10 @@ type whereabouts struct {
 	at           workspace.Location
 	socketPath   string
 	lock, socket os.FileInfo
+	// folder is the config's. It is held open, so that no new folder can pass for it.
+	folder *os.File
+	// newLock is held once the state's folder has been made again.
+	newLock *flock.Flock
 	// missing counts the latest looks at which something was not.
 	missing   int
 	relocated bool
@@ -25,6 +32,11 @@ func (w *worker) locate() *whereabouts {
 	where.socketPath, _ = socketPath(w.at)
 	where.lock, _ = os.Stat(lockPath(w.at))
 	where.socket, _ = os.Stat(where.socketPath)
+	folder := w.at.Path
+	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
+		folder = filepath.Dir(folder)
+	}
+	where.folder, _ = os.Open(folder)
 	return where
 }
 
@@ -44,7 +56,7 @@ func (where *whereabouts) check(w *workspace.Workspace) (astray bool) {
 	}
 	// The working folder is the state's, and so has followed it if it moved.
 	dir, err := syscall.Getwd()
-	if _, lockErr := os.Stat(lockPath(where.at)); err != nil && (configErr != nil || lockErr == nil) {
+	if err != nil && (configErr != nil || !where.reclaim()) {
 		where.deleted = true
 		return true
 	} else if err != nil {
@@ -52,6 +64,20 @@ func (where *whereabouts) check(w *workspace.Workspace) (astray bool) {
 	}
 	where.relocated = w.Relocate(dir) == nil
 	return where.relocated
+}
+
+// reclaim makes and locks the state's folder again, if only that was deleted and no other daemon has done so.
+func (where *whereabouts) reclaim() bool {
+	if where.newLock != nil {
+		return true
+	}
+	folder, err := where.folder.Stat()
+	if err != nil || !sameFile(where.folder.Name(), folder) || where.at.Create() != nil {
+		return false
+	}
+	where.newLock = flock.New(lockPath(where.at), flock.SetFlag(os.O_CREATE|os.O_EXCL|os.O_RDONLY), flock.SetPermissions(0o600))
+	taken, _ := where.newLock.TryLock()
+	return taken
 }
 
 // removeSocket leaves alone one that a newer daemon has put under the same name.

@@ -34,7 +34,9 @@ type worker struct {
 	workspace *workspace.Workspace
 	// unreadable is why there is no workspace. Every client is told, and the memory stays with the keeper.
 	unreadable error
-	build      string
+	// resign ends the worker, for another to take its place.
+	resign context.CancelFunc
+	build  string
 	// log is where the standard files point between turns.
 	log      *os.File
 	sessions sync.WaitGroup
@@ -70,21 +72,26 @@ func work(at workspace.Location, cold bool) error {
 	if w.workspace, w.unreadable = workspace.Durable(at, w.custody); w.unreadable != nil {
 		w.workspace = workspace.Scratch(at)
 	}
-	if s := w.workspace.State(); s.Graph != nil && !s.Stopped && !cold {
+	if s := w.workspace.State(); s.Graph != nil && !s.Stopped && !cold && !w.custody.stop {
 		go w.do(workspace.Recover)
 	}
 	whereabouts := w.locate()
+	var term context.Context
+	term, w.resign = context.WithCancel(context.Background())
 	accepted := make(chan struct{})
 	go func() {
 		defer close(accepted)
 		w.accept(listener.(*net.UnixListener))
 	}()
 
-	w.keepHouse(whereabouts, terminate)
+	if w.custody.stop {
+		w.terminate()
+	}
+	w.keepHouse(term, whereabouts, terminate)
 	listener.Close()
 	<-accepted
 	ruin := w.workspace.Ruin()
-	if ruin == nil || whereabouts.deleted {
+	if ruin == nil && term.Err() == nil || whereabouts.deleted {
 		whereabouts.removeSocket()
 		w.custody.tell(keeperMessage{Kind: finished})
 	}
@@ -131,14 +138,16 @@ func (w *worker) accept(listener *net.UnixListener) {
 }
 
 // keepHouse returns when the worker is to end.
-func (w *worker) keepHouse(whereabouts *whereabouts, terminate <-chan os.Signal) {
+func (w *worker) keepHouse(term context.Context, whereabouts *whereabouts, terminate <-chan os.Signal) {
 	var notBefore time.Time
 	for tick := time.Tick(housekeeping); ; {
 		select {
 		case <-w.workspace.Over():
 			return
+		case <-term.Done():
+			return
 		case <-terminate:
-			w.do(workspace.Stop)
+			w.terminate()
 			continue
 		case <-tick:
 		}
@@ -151,6 +160,21 @@ func (w *worker) keepHouse(whereabouts *whereabouts, terminate <-chan os.Signal)
 			notBefore = time.Now().Add(retrySaving)
 		}
 	}
+}
+
+// terminate answers SIGTERM. If the device is stuck, it is the next worker that saves.
+func (w *worker) terminate() {
+	w.custody.tell(keeperMessage{Kind: stopping})
+	if w.do(workspace.Stop); w.workspace.Ruin() == nil {
+		w.custody.tell(keeperMessage{Kind: staying})
+	}
+}
+
+// alone reports whether just one command is under way.
+func (w *worker) alone() bool {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return w.busy == 1
 }
 
 // unwanted reports whether the daemon has been idle for long enough: briefly, if it holds nothing.

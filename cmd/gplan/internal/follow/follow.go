@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 )
 
@@ -25,14 +24,13 @@ type Files struct {
 	source  *source
 	changes chan change
 	done    chan struct{}
-
-	paths   []string
-	watched map[string]bool
+	// folders are those that are watched. One that was deleted and made again is another.
+	folders map[string]os.FileInfo
 }
 
 // New returns Files that follow nothing yet.
 func New() (f *Files, err error) {
-	f = &Files{changes: make(chan change, 256), done: make(chan struct{})}
+	f = &Files{changes: make(chan change, 256), done: make(chan struct{}), folders: map[string]os.FileInfo{}}
 	f.source, err = newSource(func(c change) {
 		select {
 		case f.changes <- c:
@@ -49,62 +47,77 @@ func (f *Files) Close() error {
 }
 
 // Wait returns once one of the paths, which are absolute, has changed since the
-// last call. For a path that is new to it, that is since the given time. A folder
-// changes with its .hcl files.
+// last call. For a path in a folder that is new to it, that is since the given
+// time. A folder changes with its .hcl files.
 func (f *Files) Wait(ctx context.Context, paths []string, since time.Time) error {
-	if !slices.Equal(paths, f.paths) {
-		if missed, err := f.watch(paths, since); missed || err != nil {
-			return err
-		}
+	watched, changed, err := f.watch(paths, since)
+	if err != nil {
+		return err
 	}
 	unfinished := map[string]bool{}
 	var settled <-chan time.Time
-	for {
+	// The saves that have piled up count as one.
+	for !changed || len(unfinished) > 0 || len(f.changes) > 0 {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-settled:
-			// A folder may have come or gone, so all are looked up again.
-			f.paths = nil
 			return nil
 		case c := <-f.changes:
-			if c.path != "" && !f.watched[c.path] && !(filepath.Ext(c.path) == ".hcl" && f.watched[filepath.Dir(c.path)]) {
+			if c.path != "" && !watched[c.path] && !(filepath.Ext(c.path) == ".hcl" && watched[filepath.Dir(c.path)]) {
 				continue
 			}
-			if unfinished[c.path] = true; c.whole {
+			if changed, unfinished[c.path] = true, true; c.whole {
 				delete(unfinished, c.path)
-			}
-			if len(unfinished) == 0 {
-				return nil
 			}
 			settled = time.After(quiet)
 		}
 	}
+	return nil
 }
 
-// watch reports whether a path that was not yet followed changed after since.
-func (f *Files) watch(paths []string, since time.Time) (missed bool, err error) {
-	watched := map[string]bool{}
+// watch returns the paths whose changes count, and whether one changed after since with nothing watching.
+// Links and folders may have changed, so each call looks them up again.
+func (f *Files) watch(paths []string, since time.Time) (watched map[string]bool, missed bool, err error) {
+	watched = map[string]bool{}
+	fresh := map[string]bool{}
 	for _, path := range paths {
 		// An edit to a link's target shows only in the target's folder.
-		if target, err := filepath.EvalSymlinks(path); err == nil && target != path {
-			watched[target] = true
-			if err := f.source.add(filepath.Dir(target)); err != nil {
-				return false, err
+		target, err := filepath.EvalSymlinks(path)
+		if err != nil {
+			target = path
+		}
+		for _, path := range []string{path, target} {
+			// A missing file is followed from the nearest folder that exists.
+			dir := path
+			info, err := os.Stat(dir)
+			for ; err != nil || !info.IsDir(); info, err = os.Stat(dir) {
+				watched[dir], dir = true, filepath.Dir(dir)
 			}
+			if _, added := fresh[dir]; !added {
+				if err := f.source.add(dir); err != nil {
+					return nil, false, err
+				}
+				fresh[dir], f.folders[dir] = !os.SameFile(info, f.folders[dir]), info
+			}
+			watched[path], missed = true, missed || fresh[dir] && modifiedSince(path, since)
 		}
-		// A missing file is followed from the nearest folder that exists.
-		dir := path
-		for info, err := os.Stat(dir); err != nil || !info.IsDir(); info, err = os.Stat(dir) {
-			watched[dir], dir = true, filepath.Dir(dir)
-		}
-		if err := f.source.add(dir); err != nil {
-			return false, err
-		}
-		watched[path] = true
-		info, err := os.Stat(path)
-		missed = missed || err == nil && !f.watched[path] && !info.IsDir() && info.ModTime().After(since) && info.ModTime().Before(time.Now())
 	}
-	f.paths, f.watched = slices.Clone(paths), watched
-	return missed, nil
+	return watched, missed, nil
+}
+
+// modifiedSince leaves out a time in the future, which says nothing of when the file changed.
+func modifiedSince(path string, since time.Time) bool {
+	between := func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && !info.IsDir() && info.ModTime().After(since) && info.ModTime().Before(time.Now())
+	}
+	// A path that is no folder has no entries.
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".hcl" && between(filepath.Join(path, entry.Name())) {
+			return true
+		}
+	}
+	return between(path)
 }

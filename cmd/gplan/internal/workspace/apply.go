@@ -1,12 +1,14 @@
 package workspace
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/gplan-dev/gplan/apply"
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/tensor"
 	"github.com/gplan-dev/gplan/plan"
 	"github.com/gplan-dev/gplan/state"
 )
@@ -21,7 +23,7 @@ func (j *job) load(s *state.State) (*graph.Graph, error) {
 	var g *graph.Graph
 	err := j.timed(Loading, func() error {
 		var diagnostics config.Diagnostics
-		g, diagnostics = j.loader.Load(config.Options{Variables: j.Variables, Target: s.Target(), Previous: s.Graph, LineInfo: j.Verb == Test, Env: j.Env})
+		g, diagnostics = j.loader.Load(config.Options{Variables: j.Variables, Target: s.Target(), Previous: s.Graph, LineInfo: j.Verb == Test, Env: j.Env, Span: j.span()})
 		if len(diagnostics) > 0 {
 			j.console.Tell(Event{Diagnostics: diagnostics})
 		}
@@ -41,7 +43,7 @@ func (j *job) newPlan(s *state.State, g *graph.Graph, opts plan.Options) (p *pla
 			return nil, fmt.Errorf("%s: %s is external: only a Go program that embeds gplan can supply its memory", b.Pos, b.Address)
 		}
 	}
-	opts.Previous = j.applied.Load()
+	opts.Previous, opts.Span = j.applied.Load(), j.span()
 	err = j.timed(Planning, func() (err error) {
 		p, err = plan.New(s, g, opts)
 		return err
@@ -135,14 +137,24 @@ func (j *job) approve(loss []graph.Address) error {
 		return nil
 	case !j.Interactive:
 		return fmt.Errorf("this would discard the contents of %s, and there is no terminal to ask on; nothing was changed. Pass -auto-approve to go ahead", ListAddresses(loss))
-	case !j.console.Confirm(loss):
-		return errors.New("not approved; nothing was changed")
+	}
+	// A question that nobody answers must not keep gplan stop waiting.
+	if approved, _ := unlessDone(j.ctx, 0, func() (bool, error) { return j.console.Confirm(loss), nil }); !approved {
+		return errors.Join(context.Cause(j.ctx), errors.New("not approved; nothing was changed"))
 	}
 	return nil
 }
 
-// run applies to an empty device and replays. If it is interrupted at a boundary, it still saves.
+// run applies to an empty device and replays. If it is interrupted or fails at a boundary, it still saves.
 func (j *job) run() error {
+	if j.SaveTo != "" {
+		// The end of a long job is too late to find that it cannot be saved.
+		trial, err := tensor.Create(j.SaveTo, "trial", graph.U8, graph.Shape{1, 1})
+		if err != nil {
+			return err
+		}
+		trial.Close()
+	}
 	engine, err := j.applyConfig()
 	if err != nil {
 		return err
@@ -153,9 +165,9 @@ func (j *job) run() error {
 		}
 	}
 	err = j.replay(engine)
-	if j.SaveTo != "" && (err == nil || j.ctx.Err() != nil && engine.Err() == nil) {
-		if err := j.save(engine); err != nil {
-			return err
+	if j.SaveTo != "" && engine.Err() == nil && (err == nil || j.ctx.Err() != nil || j.response.Replays > 0) {
+		if saveErr := j.save(engine); saveErr != nil {
+			return errors.Join(err, saveErr)
 		}
 		j.note("Saved the written buffers to %s.", j.SaveTo)
 	}

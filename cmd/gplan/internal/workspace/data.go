@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/gplan-dev/gplan/apply"
@@ -87,7 +88,7 @@ func (j *job) export(engine *apply.Engine, region graph.Region, path, key string
 	}
 	var file *tensor.Writer
 	if path == Pipe {
-		file, err = tensor.CreateStream(j.console.Out(), "standard output", t, shape)
+		file, err = tensor.CreateStream(pipe{j}, "standard output", t, shape)
 	} else {
 		file, err = tensor.Create(path, key, t, shape)
 	}
@@ -117,7 +118,7 @@ func (j *job) write(engine *apply.Engine) error {
 	}
 	var contents *tensor.Reader
 	if j.Transfer.Path == Pipe {
-		contents, err = tensor.OpenStream(j.console.In(), "standard input", b.Type, b.Shape)
+		contents, err = tensor.OpenStream(pipe{j}, "standard input", b.Type, b.Shape)
 	} else {
 		contents, err = tensor.OpenFile(j.Transfer.Path, b.Type, b.Shape)
 	}
@@ -136,7 +137,21 @@ func (j *job) save(engine *apply.Engine) error {
 }
 
 func (j *job) restore(engine *apply.Engine) error {
-	err := engine.Restore(j.ctx, j.RestoreFrom)
-	j.response.Buffers = engine.State().Written()
-	return err
+	snapshot, err := tensor.OpenSnapshot(j.RestoreFrom)
+	if err != nil {
+		return err
+	}
+	defer snapshot.Close()
+	if err := engine.Restore(j.ctx, j.RestoreFrom); err != nil {
+		return err
+	}
+	restored := map[graph.Address]bool{}
+	for _, entry := range snapshot.Entries {
+		restored[graph.Address(entry.Name)] = true
+		j.response.Buffers = append(j.response.Buffers, graph.Address(entry.Name))
+	}
+	if others := slices.DeleteFunc(engine.State().Written(), func(a graph.Address) bool { return restored[a] }); len(others) > 0 {
+		j.note("Warning: the snapshot does not hold %s. What was written there stays.", ListAddresses(others))
+	}
+	return nil
 }

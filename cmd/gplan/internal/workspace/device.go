@@ -61,7 +61,10 @@ func (j *job) openEngine() error {
 	opts := apply.Options{Device: j.Device, Checked: j.Verb == Test, Progress: j.progress}
 	names, _ := apply.DeviceNames(j.Device)
 	if s.Graph != nil && (!s.Stopped || names == nil || !j.Verb.Changes()) {
-		opts.Device = deviceSpec(s.Devices)
+		// A bare cpu may be fewer devices than were open.
+		if opts.Device = deviceSpec(s.Devices); opts.Device == "cpu" {
+			opts.Device += ":0" + strings.Repeat(",0", len(s.Devices)-1)
+		}
 	}
 	if j.keeper != nil {
 		opts.Keeper = durable{j.keeper, j.Workspace}
@@ -91,6 +94,12 @@ func (j *job) takeOver(engine *apply.Engine) error {
 		// The state no longer names the file, and the next stop writes over it if it stays.
 		_ = os.Remove(j.at.stoppedData())
 		return nil
+	}
+	// New arenas take the IDs of lost ones, so a later worker must not find those on record.
+	if j.recorded.Graph == nil && j.store.State().Graph != nil {
+		if err := j.store.Record(j.recorded); err != nil {
+			return err
+		}
 	}
 	if err := engine.Adopt(j.recorded, j.keeper.Inherited()); err != nil {
 		return err

@@ -65,6 +65,17 @@ func (l Location) Create() error {
 	return os.WriteFile(ignore, []byte("*\n"), 0o600)
 }
 
+// removeUnfinished deletes what a killed worker was writing, to rename into place. The caller holds the lock.
+func (l Location) removeUnfinished() {
+	// What cannot be removed only takes room.
+	entries, _ := os.ReadDir(l.StateDir)
+	for _, entry := range entries {
+		if name := entry.Name(); name[0] == '.' && name != ".gitignore" {
+			_ = os.Remove(filepath.Join(l.StateDir, name))
+		}
+	}
+}
+
 // stoppedData holds the buffers of a stopped workspace.
 func (l Location) stoppedData() string { return filepath.Join(l.StateDir, "stopped.safetensors") }
 

@@ -94,7 +94,7 @@ func (j *job) openFeed(engine *apply.Engine, transfer Transfer) (*tensor.Feed, e
 		return nil, err
 	}
 	if transfer.Path == Pipe {
-		return tensor.StreamFeed(j.console.In(), "standard input", b.Type, b.Shape), nil
+		return tensor.StreamFeed(pipe{j}, "standard input", b.Type, b.Shape), nil
 	}
 	return tensor.OpenFeed(transfer.Path, b.Type, b.Shape)
 }
@@ -105,7 +105,7 @@ func (j *job) openCollector(engine *apply.Engine, transfer Transfer) (tensor.Col
 		return nil, err
 	}
 	if transfer.Path == Pipe {
-		return tensor.StreamCollector(j.console.Out(), "standard output", b.Type, b.Shape), nil
+		return tensor.StreamCollector(pipe{j}, "standard output", b.Type, b.Shape), nil
 	}
 	return tensor.CreateCollector(transfer.Path, string(b.Address), b.Type, b.Shape)
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/gplan-dev/gplan/apply"
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/otlp"
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/profile"
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/plan"
@@ -27,6 +29,7 @@ const (
 	Write   Verb = "write"
 	Save    Verb = "save"
 	Restore Verb = "restore"
+	Profile Verb = "profile"
 	Inspect Verb = "status"
 	Stop    Verb = "stop"
 	Destroy Verb = "destroy"
@@ -38,6 +41,9 @@ const (
 func (v Verb) Changes() bool {
 	return v == Apply || v == Watch || v == Replay || v == Write || v == Restore
 }
+
+// launches reports whether the verb runs kernels, without which the device cannot be stuck.
+func (v Verb) launches() bool { return v == Apply || v == Watch || v == Replay || v == Profile }
 
 // Pipe stands for standard input or output in place of a path.
 const Pipe = "-"
@@ -59,10 +65,12 @@ type Request struct {
 	Progress bool `json:"progress,omitempty"`
 	// Explain asks a plan why neighbouring kernels were not fused.
 	Explain bool `json:"explain,omitempty"`
+	// Traceparent asks for spans under that one, in W3C's form.
+	Traceparent string `json:"traceparent,omitempty"`
 	// PlanFile is where Plan saves, and what Apply applies.
 	PlanFile string `json:"plan_file,omitempty"`
-	// SkipFirst makes Watch wait for an edit before it applies.
-	SkipFirst bool `json:"skip_first,omitempty"`
+	// Since, if not zero, makes Watch wait for an edit after that time before it applies.
+	Since time.Time `json:"since,omitzero"`
 
 	Replays  int64      `json:"replays,omitempty"`
 	Feeds    []Transfer `json:"feeds,omitempty"`
@@ -77,6 +85,9 @@ type Request struct {
 	// SaveTo and RestoreFrom are snapshots.
 	SaveTo      string `json:"save_to,omitempty"`
 	RestoreFrom string `json:"restore_from,omitempty"`
+	// Streams and TraceFile are for Profile.
+	Streams   int    `json:"streams,omitempty"`
+	TraceFile string `json:"trace_file,omitempty"`
 }
 
 // Transfer is a buffer and the file, pattern or Pipe that it comes from or goes to.
@@ -107,6 +118,7 @@ type Response struct {
 	Outputs []Output          `json:"outputs,omitempty"`
 	Checks  []CheckResult     `json:"checks,omitempty"`
 	Status  *Status           `json:"status,omitempty"`
+	Profile *profile.Report   `json:"profile,omitempty"`
 	// Buffers are those that were saved or destroyed.
 	Buffers []graph.Address `json:"buffers,omitempty"`
 }
@@ -144,6 +156,7 @@ type Event struct {
 	Plan     *plan.Summary `json:"plan,omitempty"`
 	Progress *Progress     `json:"progress,omitempty"`
 	Round    *Round        `json:"round,omitempty"`
+	Spans    []otlp.Span   `json:"spans,omitempty"`
 }
 
 // Progress is how far a large transfer has come, in bytes.
@@ -158,6 +171,8 @@ type Round struct {
 	Response
 	Changes int    `json:"changes"`
 	Error   string `json:"error,omitempty"`
+	// Ruined says that the round ended its process, as Error tells.
+	Ruined bool `json:"ruined,omitempty"`
 }
 
 // Console is the person or program that a verb works for.

@@ -28,6 +28,11 @@ func (j *job) inTurn(work func() error) error {
 	if err := j.awaitTurn(); err != nil {
 		return err
 	}
+	// The device may have been abandoned just as the verb before this one finished.
+	if j.Ruin() != nil {
+		close(j.over)
+		return ErrOver
+	}
 	j.current.Store(j)
 	end := j.console.Begin()
 	err := work()
@@ -60,7 +65,7 @@ func (j *job) awaitTurn() error {
 	for {
 		if running := j.current.Load(); running != nil && (j.Verb == Stop || j.Verb == Destroy && j.Approved) {
 			running.cancel(errStopping)
-			if time.Since(start) > cmp.Or(j.Timeout, graceAfterStop) && running.Verb != Stop && running.Verb != Save {
+			if time.Since(start) > cmp.Or(j.Timeout, graceAfterStop) && running.Verb.launches() {
 				j.abandon()
 			}
 		} else if j.Timeout > 0 && time.Since(start) > j.Timeout {

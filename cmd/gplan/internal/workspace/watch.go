@@ -26,9 +26,10 @@ func (j *job) watch() error {
 	}()
 
 	request := j.Request
-	for skip := j.SkipFirst; ; skip = false {
+	for skip := !j.Since.IsZero(); ; skip = false {
 		start := time.Now()
 		if skip {
+			start = j.Since
 			// Loading tells which files to follow. Its mistakes were told before.
 			_, _ = j.load(j.State())
 		} else if err := j.round(request); err != nil {
@@ -53,11 +54,12 @@ func (j *job) watch() error {
 func (j *job) round(request Request) error {
 	r := j.newJob(j.ctx, request, j.console)
 	defer r.cancel(nil)
+	defer r.tellSpans()
 	err := r.timed(Total, func() error { return r.inTurn(r.apply) })
 	if errors.Is(err, ErrOver) {
 		return err
 	}
-	round := &Round{Response: r.response, Changes: r.changes}
+	round := &Round{Response: r.response, Changes: r.changes, Ruined: j.Ruin() != nil}
 	if err != nil {
 		round.Error = err.Error()
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gplan-dev/gplan/apply"
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/otlp"
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/plan"
 	"github.com/gplan-dev/gplan/state"
@@ -81,6 +82,7 @@ func Durable(at Location, keeper Keeper) (w *Workspace, err error) {
 	if err != nil {
 		return nil, err
 	}
+	at.removeUnfinished()
 	// An earlier worker may have died between allocating and recording, or between recording and freeing.
 	needed := map[int]bool{}
 	for _, arena := range w.recorded.Arenas {
@@ -136,6 +138,7 @@ type job struct {
 	Request
 	console  Console
 	response Response
+	spans    otlp.Recorder
 	// ctx ends when the verb is to stop at the next boundary.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -149,13 +152,14 @@ type job struct {
 func (w *Workspace) Do(ctx context.Context, request Request, console Console) (Response, error) {
 	j := w.newJob(ctx, request, console)
 	defer j.cancel(nil)
+	defer j.tellSpans()
 	err := j.timed(Total, j.dispatch)
 	return j.response, err
 }
 
 func (w *Workspace) newJob(ctx context.Context, request Request, console Console) *job {
 	j := &job{Workspace: w, Request: request, console: console, response: Response{Timings: map[Phase]float64{}}}
-	j.ctx, j.cancel = context.WithCancelCause(ctx)
+	j.ctx, j.cancel = context.WithCancelCause(j.withSpans(ctx))
 	return j
 }
 
@@ -181,6 +185,8 @@ func (j *job) dispatch() error {
 		return j.onDevice(func(*apply.Engine) error { return nil })
 	case Replay:
 		return j.onDevice(j.replayApplied)
+	case Profile:
+		return j.onDevice(j.profile)
 	case Outputs:
 		return j.onDevice(j.readOutputs)
 	case Read:
