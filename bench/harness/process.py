@@ -87,10 +87,12 @@ class Peer:
     def __init__(self, name, find_command, log, report):
         self.name, self.find_command, self.log, self.report = name, find_command, log, report
         self.dialogue, self.absent, self.awaited, self.lock = None, False, False, threading.Lock()
+        # A failed request ends the process. The next starts another, unless it is much the same.
+        self.failed = set()
 
     def ask(self, *words, seconds=30):
         with self.lock:
-            if self.absent:
+            if self.absent or words[:2] in self.failed:
                 return None
             try:
                 if not self.dialogue:
@@ -103,9 +105,10 @@ class Peer:
                 return answer
             except Exception as error:
                 self.close()
-                log = self.log.read_text()[-3000:]
+                self.failed.add(words[:2])
+                log = self.log.read_text(errors="replace")[-3000:]
                 self.absent = isinstance(error, FileNotFoundError) or "ModuleNotFoundError" in log
-                cause = log.strip().splitlines()[-1] if log.strip() else str(error)
+                cause = (log.strip() or str(error)).splitlines()[-1]
                 self.report.trouble(f"Peer {self.name}: {words[0]}", "skipped" if self.absent else "failed", cause, f"{error}\n{log}")
                 return None
 
