@@ -179,7 +179,7 @@ func (b *binding) update(result *Result) error {
 	if err := errors.Join(err, g.Destroy()); err != nil {
 		return err
 	}
-	return eachBuilt(nodes, inst.nodes, inst.matchIdle)
+	return eachBuilt(nodes, inst.nodes, inst.matchDisabled)
 }
 
 // repair puts an instance's nodes in the order of the new graph's.

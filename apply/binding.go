@@ -18,6 +18,8 @@ type binding struct {
 	plan *plan.Plan
 	// generation rises when programs must be loaded afresh.
 	generation int
+	// substitutes take the places of some buffers, by index, in a rehearsal.
+	substitutes map[int]location
 }
 
 // location is where a buffer's bytes lie. Arena is nil for memory that is not the engine's.
@@ -33,6 +35,9 @@ func (b *binding) home(address graph.Address) (location, error) {
 	index, poolOffset, ok := b.plan.Locate(address)
 	if !ok {
 		return location{}, fmt.Errorf("the applied graph has no %s", address)
+	}
+	if substitute, ok := b.substitutes[index]; ok {
+		return substitute, nil
 	}
 	at := location{buffer: &b.plan.Next.Graph.Buffers[index], index: index}
 	place := b.plan.Next.Buffers[index].Place
@@ -73,19 +78,6 @@ func (b *binding) pointer(region graph.Region) (driver.Pointer, error) {
 	}
 	at, err := b.live(region.Buffer)
 	return at.address + driver.Pointer(region.Offset), err
-}
-
-// extent is the memory to name in a copy or fill. CUDA takes no empty one, so
-// an idle node gets a byte of the same kind of memory, which it never touches.
-func (b *binding) extent(region graph.Region) (driver.Pointer, error) {
-	if region.Size > 0 {
-		return b.pointer(region)
-	}
-	at, err := b.live(region.Buffer)
-	if at.arena != nil {
-		return at.arena.Address(), err
-	}
-	return at.address, err
 }
 
 // allocate makes the arenas and pools that the plan adds, and returns the plan's arenas with their addresses.

@@ -102,16 +102,19 @@ func (b builder) set(n *graph.Node, built *builtNode) error {
 	if err != nil {
 		return nodeError(n, err)
 	}
-	return b.inst.matchIdle(n, built)
+	return b.inst.matchDisabled(n, built)
 }
 
 // withWork calls use with what a graph is given for a node's handle.
 func (b builder) withWork(n *graph.Node, built *builtNode, use func(driver.Work) error) error {
 	var work driver.Work
 	var err error
-	if built.bodies != nil {
+	switch {
+	case built.bodies != nil:
 		work, err = b.decideWork(n, built, true)
-	} else {
+	case n.Idle():
+		work, err = b.idleWork(n)
+	default:
 		work, err = b.work(n, built.scratch)
 	}
 	if err != nil {

@@ -43,7 +43,7 @@ func putLittleEndian(integer []byte, value uint64) {
 
 // fillWork sets size bytes to copies of an element.
 func (b *binding) fillWork(device int, to driver.Pointer, size int64, element []byte) (driver.Work, error) {
-	count := max(size/int64(len(element)), 1)
+	count := size / int64(len(element))
 	if len(element) < 8 {
 		return driver.Memset{To: to, Value: uint32(littleEndian(element)), ElementSize: len(element), Count: count, Device: b.devices[device]}, nil
 	}
@@ -55,24 +55,6 @@ func (b *binding) fillWork(device int, to driver.Pointer, size int64, element []
 		Block:    graph.Dim3{threads, 1, 1},
 		Args:     words(uint64(to), littleEndian(element), uint64(count)),
 	}, err
-}
-
-// standsIn reports whether an idle node stays enabled, with a kernel that does
-// nothing. CUDA fails the launch of a body that holds a disabled cooperative kernel.
-func standsIn(n *graph.Node) bool {
-	kernel, ok := n.Op.(*graph.Kernel)
-	return ok && kernel.Cooperative && n.Idle()
-}
-
-// standIn keeps a kernel's attributes, which cannot be updated, and runs nothing.
-func (b *binding) standIn(n *graph.Node, kernel driver.Kernel) (_ driver.Kernel, err error) {
-	kernel.Function, err = b.function(fillProgram.ID, "nothing", n.Device)
-	kernel.Grid, kernel.Args, kernel.SharedMemory = smallestGrid(kernel.Cluster), nil, 0
-	return kernel, err
-}
-
-func smallestGrid(cluster graph.Dim3) graph.Dim3 {
-	return graph.Dim3{max(cluster[0], 1), max(cluster[1], 1), max(cluster[2], 1)}
 }
 
 // decideWork sets the condition of a conditional or loop node: before it, or else after a pass of its body.

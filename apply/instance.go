@@ -14,6 +14,8 @@ type instance struct {
 	// nodes has an entry for each node that it was built from.
 	nodes   []*builtNode
 	scratch scratch
+	// sinks are what idle copies and fills work on.
+	sinks map[scratchKind]driver.Pointer
 }
 
 // builtNode is a node's part in an instance.
@@ -24,8 +26,8 @@ type builtNode struct {
 	// handle is the node itself or, for one with bodies, the kernel that decides
 	// it. again is the kernel that decides a loop after each pass.
 	handle, again driver.Node
-	// idle says that the driver has it disabled.
-	idle      bool
+	// disabled is what the driver was last told.
+	disabled  bool
 	condition driver.Condition
 	// scratch is a gemm's workspace, or a loop's count of passes.
 	scratch driver.Pointer
@@ -63,7 +65,7 @@ func (e *Engine) ensureInstance() (err error) {
 }
 
 func (b *binding) instantiate(nodes []graph.Node) (*instance, error) {
-	inst := &instance{scratch: scratch{devices: b.devices}}
+	inst := &instance{scratch: scratch{devices: b.devices}, sinks: map[scratchKind]driver.Pointer{}}
 	if err := b.build(inst, nodes); err != nil {
 		return nil, errors.Join(err, inst.destroy())
 	}
@@ -86,7 +88,7 @@ func (b *binding) build(inst *instance, nodes []graph.Node) (err error) {
 	if inst.exec, err = inst.graph.Instantiate(); err != nil {
 		return err
 	}
-	if err := eachBuilt(nodes, inst.nodes, inst.matchIdle); err != nil {
+	if err := eachBuilt(nodes, inst.nodes, inst.matchDisabled); err != nil {
 		return err
 	}
 	return inst.exec.Upload(b.streams[0])
@@ -155,14 +157,14 @@ func (i *instance) reserveOverrun(n *graph.Node, built *builtNode) error {
 	return nil
 }
 
-func (i *instance) matchIdle(n *graph.Node, built *builtNode) error {
-	if (n.Idle() && !standsIn(n)) == built.idle {
+func (i *instance) matchDisabled(n *graph.Node, built *builtNode) error {
+	if disabled(n) == built.disabled {
 		return nil
 	}
-	if err := i.exec.SetEnabled(built.handle, built.idle); err != nil {
+	if err := i.exec.SetEnabled(built.handle, built.disabled); err != nil {
 		return nodeError(n, err)
 	}
-	built.idle = !built.idle
+	built.disabled = !built.disabled
 	return nil
 }
 

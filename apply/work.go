@@ -11,20 +11,17 @@ import (
 )
 
 // work is what the driver is given for a node without bodies. A gemm uses the
-// workspace. An idle node gets work that is valid, and that must not be run.
+// workspace. It takes no heed of whether the node is idle.
 func (b *binding) work(n *graph.Node, workspace driver.Pointer) (driver.Work, error) {
 	switch op := n.Op.(type) {
 	case *graph.Kernel:
 		return b.kernelWork(n, op)
 	case *graph.Memcpy:
-		from, fromErr := b.extent(op.From)
-		to, toErr := b.extent(op.To)
-		if op.To.Size == 0 && from == to {
-			to++
-		}
-		return driver.Memcpy{From: from, To: to, Size: max(op.To.Size, 1), Device: b.devices[n.Device]}, errors.Join(fromErr, toErr)
+		from, fromErr := b.pointer(op.From)
+		to, toErr := b.pointer(op.To)
+		return driver.Memcpy{From: from, To: to, Size: op.To.Size, Device: b.devices[n.Device]}, errors.Join(fromErr, toErr)
 	case *graph.Memset:
-		to, err := b.extent(op.To)
+		to, err := b.pointer(op.To)
 		if err != nil {
 			return nil, err
 		}
@@ -68,12 +65,6 @@ func (b *binding) kernelWork(n *graph.Node, op *graph.Kernel) (driver.Kernel, er
 	kernel := driver.Kernel{
 		Function: function, Grid: op.Grid, Block: op.Block, Cluster: op.Cluster, SharedMemory: op.SharedMemory,
 		Cooperative: op.Cooperative, Priority: op.Priority, Args: make([][]byte, len(op.Args)), Label: label(n),
-	}
-	if standsIn(n) {
-		return b.standIn(n, kernel)
-	}
-	if op.Grid.Count() == 0 {
-		kernel.Grid = smallestGrid(op.Cluster)
 	}
 	for i, arg := range op.Args {
 		if kernel.Args[i] = arg.Bytes; len(arg.Pointers)+len(arg.Counters) > 0 {

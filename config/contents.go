@@ -132,6 +132,7 @@ func (t *task) dataFile(of graph.Type, shape graph.Shape) (*graph.File, graph.Ty
 	t.volatile = true
 	file := graph.File{
 		Path: optional(t, "file", "", t.path), Key: t.text("key"), Transpose: t.flag("transpose"), Offset: t.integer("file_offset", 0, 0, math.MaxInt64),
+		Part: t.has("file_offset"),
 	}
 	if file.Format = tensor.FormatOf(file.Path); t.has("format") {
 		file.Format = graph.Format(t.choice("format", "raw", "npy", "npz", "safetensors", "png", "text"))

@@ -16,7 +16,7 @@ import (
 // CUDA's limits on a launch, on every GPU that the compiler can target.
 const (
 	maxBlockThreads  = 1024
-	maxClusterBlocks = 16
+	maxClusterBlocks = 8
 	maxSharedMemory  = 227 << 10
 )
 
@@ -168,12 +168,23 @@ func (t *task) launch(k *graph.Kernel, code *compiler.Kernel) {
 	}
 	k.Grid = dim3(grid)
 
-	if cluster, given := t.extents("cluster", 1, maxCluster); given && !t.failed {
-		if k.Cluster = dim3(cluster); k.Cluster.Count() > maxClusterBlocks {
-			t.refuse("cluster", "%s is %d blocks, and the limit is %d", k.Cluster, k.Cluster.Count(), maxClusterBlocks)
-		} else if grid[0]%cluster[0]+grid[1]%cluster[1]+grid[2]%cluster[2] != 0 {
-			t.refuse("cluster", "the grid %s is not a whole number of clusters of %s", k.Grid, k.Cluster)
-		}
+	// A size that the code names is an attribute too, so that a change to it plans a rebuild.
+	var required graph.Dim3
+	if code != nil {
+		required = code.RequiredCluster
+	}
+	cluster, given := t.extents("cluster", 1, maxCluster)
+	if k.Cluster = required; given {
+		k.Cluster = dim3(cluster)
+	}
+	switch c := k.Cluster; {
+	case t.failed || c == graph.Dim3{}:
+	case required != graph.Dim3{} && c != required:
+		t.refuse("cluster", "%s was compiled for clusters of %s", code.Name, required)
+	case c.Count() > maxClusterBlocks || c.Count() == 0:
+		t.refuse("cluster", "%s is %d blocks, and the limit is %d", c, c.Count(), maxClusterBlocks)
+	case k.Grid[0]%c[0]+k.Grid[1]%c[1]+k.Grid[2]%c[2] != 0:
+		t.refuse("cluster", "the grid %s is not a whole number of clusters of %s", k.Grid, c)
 	}
 }
 

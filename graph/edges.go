@@ -1,12 +1,17 @@
 package graph
 
+import "fmt"
+
+// maxEdges bounds one list's edges, of which there can be as many as pairs of nodes.
+const maxEdges = 5_000_000
+
 // Edges infers the incoming edges of each node of one list, by ascending From.
 //
 // A node follows the earlier nodes that it conflicts with, depends on or shares
 // a stream with, and those that a barrier or an event puts before it. Every node
 // counts as enabled. No edge is implied by others, so the edges depend only on
 // that order, and not on how independent nodes are listed.
-func Edges(nodes []Node) [][]Edge {
+func Edges(nodes []Node) ([][]Edge, error) {
 	order := newOrder(len(nodes))
 	memory := newMemory(nodes)
 	declared := newDeclared(nodes, memory.opaque)
@@ -14,7 +19,9 @@ func Edges(nodes []Node) [][]Edge {
 		at := int32(i)
 		memory.require(at, order)
 		declared.require(at, order)
-		order.settle()
+		if order.settle(); len(order.edges) > maxEdges {
+			return nil, fmt.Errorf("%s: at %s the graph passes the limit of %d edges, as many nodes each follow many others; put a barrier between the two sets", nodes[i].Pos, nodes[i].Address, maxEdges)
+		}
 		memory.record(at)
 		declared.record(at)
 	}
@@ -24,7 +31,7 @@ func Edges(nodes []Node) [][]Edge {
 			needs[i] = order.edges[from:to:to]
 		}
 	}
-	return needs
+	return needs, nil
 }
 
 // declared tracks the order that does not come from bytes: depends_on, streams,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -109,7 +110,10 @@ func slowEdges(nodes []Node) [][]Edge {
 
 func checkEdges(t *testing.T, name string, nodes []Node) {
 	t.Helper()
-	got := Edges(nodes)
+	got, err := Edges(nodes)
+	if err != nil {
+		t.Fatal(err)
+	}
 	for i, want := range slowEdges(nodes) {
 		if !slices.Equal(got[i], want) {
 			t.Fatalf("%s: node %d needs %v, want %v", name, i, got[i], want)
@@ -188,10 +192,28 @@ func BenchmarkEdges(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/%d", shape.name, n), func(b *testing.B) {
 				nodes := shape.list(n)
 				for b.Loop() {
-					Edges(nodes)
+					if _, err := Edges(nodes); err != nil {
+						b.Fatal(err)
+					}
 				}
 				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*n), "ns/node")
 			})
 		}
+	}
+}
+
+func TestTooManyEdgesAreRefusedUnlessABarrierJoinsThem(t *testing.T) {
+	const each = 2300
+	var writers, readers []Node
+	for i := range int64(each) {
+		writers = append(writers, touching(nil, []Region{{Buffer: "buffer.x", Offset: i, Size: 1}}))
+		readers = append(readers, touching([]Region{{Buffer: "buffer.x", Size: each}}, nil))
+	}
+	if _, err := Edges(slices.Concat(writers, readers)); err == nil || !strings.Contains(err.Error(), "barrier") {
+		t.Errorf("without a barrier: %v", err)
+	}
+	needs, err := Edges(slices.Concat(writers, []Node{{Op: &Barrier{}}}, readers))
+	if edges := len(slices.Concat(needs...)); err != nil || edges != 2*each {
+		t.Errorf("with a barrier: %d edges, %v", edges, err)
 	}
 }

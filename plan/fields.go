@@ -198,13 +198,15 @@ func (d *differ) gemm(a, b *graph.Gemm) {
 	compare(d, rebuilds, "k", a.K, b.K)
 	compare(d, rebuilds, "batch", a.Batch, b.Batch)
 	compare(d, rebuilds, "tf32", a.TF32, b.TF32)
-	d.factor("alpha", a.Alpha, b.Alpha)
-	d.factor("beta", a.Beta, b.Beta)
+	// Without a product, cuBLAS launches other kernels, or none.
+	e := either(a.Alpha == 0 || b.Alpha == 0, rebuilds, inPlace)
+	d.factor(e, "alpha", a.Alpha, b.Alpha)
+	d.factor(e, "beta", a.Beta, b.Beta)
 }
 
-func (d *differ) factor(name string, a, b float64) {
+func (d *differ) factor(e effect, name string, a, b float64) {
 	if math.Float64bits(a) != math.Float64bits(b) {
-		d.differs(inPlace, name, fmt.Sprint(a), fmt.Sprint(b))
+		d.differs(e, name, fmt.Sprint(a), fmt.Sprint(b))
 	}
 }
 

@@ -116,7 +116,9 @@ func New(prior *state.State, g *graph.Graph, opts Options) (made *Plan, err erro
 	p.diffDeclaredNodes()
 	p.diffOutputs()
 	p.place()
-	p.optimize()
+	if err := p.optimize(); err != nil {
+		return nil, err
+	}
 	p.decide()
 	p.measure()
 
@@ -158,7 +160,7 @@ func (p *Plan) Unfused() []Reason {
 	return reasons
 }
 
-func (p *planner) optimize() {
+func (p *planner) optimize() error {
 	targets := make([]graph.Target, len(p.Prior.Devices))
 	for i, device := range p.Prior.Devices {
 		targets[i] = device.Target
@@ -168,12 +170,19 @@ func (p *planner) optimize() {
 	} else {
 		p.oldOptimized = optimize.Run(p.old, optimize.Options{Targets: targets, Passes: !p.Prior.Unoptimized}, nil)
 	}
+	if p.oldOptimized.Err != nil {
+		return p.oldOptimized.Err
+	}
 	p.optimized = optimize.Run(p.new, optimize.Options{Targets: targets, Passes: !p.opts.Unoptimized}, p.oldOptimized)
+	if p.optimized.Err != nil {
+		return p.optimized.Err
+	}
 	p.Optimized = p.optimized.Graph
 	for _, warning := range p.optimized.Warnings {
 		p.Warnings = append(p.Warnings, Reason{Address: warning.Address, Pos: warning.Pos, Reason: warning.Message})
 	}
 	p.placeTransients()
+	return nil
 }
 
 // checkDevices passes any index while no device is known.

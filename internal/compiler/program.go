@@ -49,6 +49,8 @@ type Kernel struct {
 	// RequiredBlock is .reqntid, and MaxThreads the product of .maxntid; zero without one.
 	RequiredBlock graph.Dim3
 	MaxThreads    uint64
+	// RequiredCluster is .reqnctapercluster, or zero.
+	RequiredCluster graph.Dim3
 	// ExternShared says that it uses shared memory whose size the launch gives.
 	ExternShared bool
 	// Prints says that it calls printf.

@@ -51,6 +51,9 @@ func describe(f *ptx.Function, e *entry) (*Kernel, error) {
 	if extents, ok := f.Directive("reqntid"); ok {
 		kernel.RequiredBlock = dim3(extents)
 	}
+	if extents, ok := f.Directive("reqnctapercluster"); ok {
+		kernel.RequiredCluster = dim3(extents)
+	}
 	if extents, ok := f.Directive("maxntid"); ok {
 		kernel.MaxThreads = dim3(extents).Count()
 	}

@@ -52,6 +52,10 @@ type Kernel struct {
 	Template bool
 	// Params are its parameters' types with typedefs resolved, each "" where that is not certain.
 	Params []string
+	// Names are its parameters' names, each "" where it has none.
+	Names []string
+	// TemplateParams are the first words of the template's parameters that have no default, such as "typename" or "int".
+	TemplateParams []string
 	// Unsupported is what it needs, such as "textures", if it was left out for that.
 	Unsupported string
 }

@@ -11,7 +11,19 @@ func (s *selection) kernels() []Kernel {
 		if d.has("__global__") && d.isFunction() && len(d.names) > 0 && !d.broken {
 			k := Kernel{Name: d.scope + d.names[0], Template: d.has("template"), Unsupported: s.unsupported[d]}
 			if !k.Template {
-				k.Params = s.parameterTypes(d)
+				k.Params = []string{}
+			}
+			for _, tokens := range s.commaSeparated(d.params+1, s.closer[d.params]) {
+				if k.Names = append(k.Names, nameIn(tokens)); !k.Template {
+					k.Params = append(k.Params, s.typeOf(tokens, 0))
+				}
+			}
+			if s.text(d.start) == "template" {
+				for _, tokens := range s.commaSeparated(d.start+2, s.angleCloser(d.start+1, d.end)) {
+					if len(tokens) > 0 && !slices.ContainsFunc(tokens, func(t token) bool { return t.text == "=" }) {
+						k.TemplateParams = append(k.TemplateParams, tokens[0].text)
+					}
+				}
 			}
 			kernels = append(kernels, k)
 		}
@@ -19,15 +31,29 @@ func (s *selection) kernels() []Kernel {
 	return kernels
 }
 
-func (s *selection) parameterTypes(d *declaration) []string {
-	types := []string{}
-	start, end := d.params+1, s.closer[d.params]
+// commaSeparated splits the tokens from start to end at the commas outside brackets.
+func (s *selection) commaSeparated(start, end int) (items [][]token) {
 	for i := start; i <= end && start < end; i = max(i, s.closer[i]) + 1 {
 		if i == end || s.text(i) == "," {
-			types, start = append(types, s.typeOf(s.tokens[start:i], 0)), i+1
+			items, start = append(items, s.tokens[start:i]), i+1
 		}
 	}
-	return types
+	return items
+}
+
+// nameIn finds the name in a parameter's declaration, if it ends in one.
+func nameIn(tokens []token) string {
+	if end := slices.IndexFunc(tokens, func(t token) bool { return t.text == "=" || t.text == "[" }); end >= 0 {
+		tokens = tokens[:end]
+	}
+	if len(tokens) < 2 {
+		return ""
+	}
+	last := tokens[len(tokens)-1]
+	if last.kind != identifier || isArithmeticType(last.text) || last.text == "const" || strings.HasPrefix(last.text, "__") {
+		return ""
+	}
+	return last.text
 }
 
 // typeOf spells the type in a plain declarator, such as "const real *x", as

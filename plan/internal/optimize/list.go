@@ -9,6 +9,8 @@ import (
 
 // list is one list of nodes, before and after the passes.
 type list struct {
+	// err is why the list has no edges.
+	err      error
 	declared []graph.Node
 	// needs are the edges between the declared nodes.
 	needs [][]graph.Edge
@@ -47,7 +49,9 @@ func newList(declared []graph.Node, previous *list, inLoop bool) *list {
 		previous = &list{}
 	}
 	if l.needs = previous.needs; !sameOrders(previous.declared, declared) {
-		l.needs = graph.Edges(declared)
+		if l.needs, l.err = graph.Edges(declared); l.err != nil {
+			return l
+		}
 	}
 	for i := range l.nodes {
 		node := &l.nodes[i]

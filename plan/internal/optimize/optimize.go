@@ -21,6 +21,8 @@ type Options struct {
 
 // Result is an optimized graph, and is immutable.
 type Result struct {
+	// Err, if not nil, is the limit that the graph passes. Nothing else is then set.
+	Err error
 	// Graph has Needs set in every list. Fused nodes have Sources, generated code
 	// is among Programs, and transients that stay in registers are gone from Buffers.
 	Graph *graph.Graph
@@ -85,6 +87,11 @@ func Run(g *graph.Graph, opts Options, previous *Result) *Result {
 		return patched
 	}
 	r := newRun(g, opts, previous)
+	for l := range everyList(r.lists) {
+		if l.err != nil {
+			return &Result{Err: l.err}
+		}
+	}
 	if opts.Passes {
 		r.fuse()
 	}

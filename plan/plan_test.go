@@ -1,0 +1,244 @@
+package plan
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/state"
+)
+
+func floats(name string, length int64) graph.Buffer {
+	return graph.Buffer{Address: graph.Address("buffer." + name), Type: graph.F32, Shape: graph.Shape{length}, Alignment: 256}
+}
+
+func whole(name string) graph.Region {
+	return graph.Region{Buffer: graph.Address("buffer." + name), Size: 32}
+}
+
+// bump is a kernel that changes a buffer in place.
+func bump(name, buffer string, scalar byte) graph.Node {
+	regions := []graph.Region{whole(buffer)}
+	return graph.Node{Address: graph.Address("kernel." + name), Op: &graph.Kernel{
+		Entry: "bump", Grid: graph.Dim3{1, 1, 1}, Block: graph.Dim3{8, 1, 1}, Touches: graph.Access{Reads: regions, Writes: regions},
+		Args: []graph.Arg{{Bytes: make([]byte, 8), Pointers: []graph.Pointer{{To: regions[0]}}}, {Type: graph.U8, Bytes: []byte{scalar}}},
+	}}
+}
+
+func fill(name, buffer string, value byte) graph.Node {
+	return graph.Node{Address: graph.Address("memset." + name), Op: &graph.Memset{To: whole(buffer), Type: graph.F32, Value: []byte{0, 0, 0, value}}}
+}
+
+func base() *graph.Graph {
+	return &graph.Graph{
+		Buffers: []graph.Buffer{floats("x", 8), floats("y", 8), floats("z", 8)},
+		Nodes:   []graph.Node{bump("a", "x", 1), bump("b", "x", 2), fill("c", "y", 0)},
+	}
+}
+
+func applied(t *testing.T, g *graph.Graph) *Plan { return planned(t, nil, g, Options{}) }
+
+func planned(t *testing.T, prior *state.State, g *graph.Graph, opts Options) *Plan {
+	t.Helper()
+	p, err := New(prior, g, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// replayed is the state after a plan's apply and a replay.
+func replayed(p *Plan) *state.State {
+	s := p.Next.WithBuffers(p.Next.Indexes(func(b state.Buffer) bool { return b.Pending }), func(b *state.Buffer) { b.Pending = false })
+	for _, setup := range s.Graph.Setups {
+		s = s.WithBuffers(p.Writes(setup.Nodes), func(b *state.Buffer) { b.Prepared = true })
+	}
+	s = s.WithBuffers(p.Writes(s.Graph.Nodes), func(b *state.Buffer) { b.Written = true })
+	s.PendingSetups, s.Replays = nil, s.Replays+1
+	return s
+}
+
+// brief is a plan on one line: its strategy, changes, reasons and losses.
+func brief(p *Plan) string {
+	parts := []string{string(p.Strategy)}
+	for _, c := range p.Changes {
+		parts = append(parts, fmt.Sprint(c.Action, " ", c.Address))
+	}
+	for _, r := range p.Reasons {
+		parts = append(parts, fmt.Sprint(r.Address, " ", r.Reason))
+	}
+	for _, address := range p.DataLoss {
+		parts = append(parts, fmt.Sprint("loses ", address))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func kernelAt(g *graph.Graph, i int) *graph.Kernel { return g.Nodes[i].Op.(*graph.Kernel) }
+
+func TestEdits(t *testing.T) {
+	for _, c := range []struct {
+		edit func(*graph.Graph, *Options)
+		want string
+	}{
+		{func(*graph.Graph, *Options) {}, "none"},
+		{func(g *graph.Graph, _ *Options) { g.Nodes = []graph.Node{g.Nodes[2], g.Nodes[0], g.Nodes[1]} }, "none"},
+		{func(g *graph.Graph, _ *Options) { g.Nodes[1].DependsOn = []graph.Address{"kernel.a"} }, "none"},
+		{func(g *graph.Graph, _ *Options) { g.Nodes[0].Address = "kernel.first" }, "none; move kernel.first"},
+		{func(g *graph.Graph, _ *Options) { g.Buffers = g.Buffers[:2] }, "none; delete buffer.z"},
+		{func(g *graph.Graph, _ *Options) { g.Buffers[0].Initial.Fill = make([]byte, 4) }, "none; refill buffer.x; loses buffer.x"},
+		{func(g *graph.Graph, _ *Options) { g.Buffers[2].Initial.Fill = make([]byte, 4) }, "none; refill buffer.z"},
+		{func(_ *graph.Graph, o *Options) { o.Reset = true }, "none; refill buffer.x; refill buffer.y; loses buffer.x; loses buffer.y"},
+		{func(g *graph.Graph, _ *Options) { g.Nodes[1] = bump("b", "x", 3) }, "update; update kernel.b"},
+		{func(g *graph.Graph, _ *Options) { g.Nodes[1] = bump("other", "x", 3) }, "update; create kernel.other; delete kernel.b"},
+		{func(g *graph.Graph, _ *Options) { g.Nodes[2].Disabled = true }, "update; update memset.c"},
+		{func(g *graph.Graph, _ *Options) { kernelAt(g, 0).Grid[0] = 0 }, "update; update kernel.a"},
+		{func(g *graph.Graph, _ *Options) { g.Buffers[0].Shape = graph.Shape{9} }, "update; replace buffer.x; loses buffer.x"},
+		{func(g *graph.Graph, _ *Options) { g.Buffers[0].Host = true }, "update; update buffer.x"},
+		{func(_ *graph.Graph, o *Options) { o.Replace = []graph.Address{"buffer.y"} }, "update; replace buffer.y; loses buffer.y"},
+		{func(g *graph.Graph, _ *Options) { g.Buffers[1].Host = true },
+			"rebuild; update buffer.y; memset.c to memory changes from device to host, which cannot be done in place"},
+		{func(g *graph.Graph, _ *Options) { kernelAt(g, 0).Priority = 1 },
+			"rebuild; update kernel.a; kernel.a priority changes from 0 to 1, which cannot be done in place"},
+		{func(g *graph.Graph, _ *Options) { g.Nodes = append(g.Nodes, bump("d", "x", 1)) }, "rebuild; create kernel.d; kernel.d is a new node"},
+		{func(g *graph.Graph, _ *Options) { g.Nodes = g.Nodes[1:] }, "rebuild; delete kernel.a; kernel.a is removed"},
+		{func(g *graph.Graph, _ *Options) { g.Nodes[1] = bump("b", "z", 2) }, "rebuild; update kernel.b; kernel.b no longer runs directly after kernel.a"},
+		{func(g *graph.Graph, _ *Options) { g.Nodes[2].DependsOn = []graph.Address{"kernel.b"} }, "rebuild; memset.c now runs directly after kernel.b"},
+		{func(_ *graph.Graph, o *Options) { o.Replace = []graph.Address{"kernel.a"} }, "rebuild; replace kernel.a; kernel.a is to be replaced"},
+		{func(_ *graph.Graph, o *Options) { o.Method = AlwaysRebuild }, "rebuild; graph a rebuild was asked for"},
+	} {
+		g, opts := base(), Options{}
+		c.edit(g, &opts)
+		prior := replayed(applied(t, base()))
+		p := planned(t, prior, g, opts)
+		if got := brief(p); got != c.want {
+			t.Errorf("got  %s\nwant %s", got, c.want)
+		}
+		if (p.Next.Serial == prior.Serial) != (c.want == "none") {
+			t.Errorf("%s: the serial goes from %d to %d", c.want, prior.Serial, p.Next.Serial)
+		}
+		if again := planned(t, replayed(p), g, Options{}); !again.Empty() {
+			t.Errorf("after %s, the next plan is %s", c.want, brief(again))
+		}
+	}
+}
+
+func TestMovesKeepContents(t *testing.T) {
+	only := func(address graph.Address, moves ...graph.Move) *graph.Graph {
+		name := strings.TrimPrefix(string(address), "buffer.")
+		return &graph.Graph{Buffers: []graph.Buffer{floats(name, 8)}, Nodes: []graph.Node{bump("k", name, 1)}, Moves: moves}
+	}
+	for _, c := range []struct {
+		from, to graph.Address
+		moves    []graph.Move
+	}{
+		{"buffer.x", "buffer.z", []graph.Move{{From: "buffer.y", To: "buffer.z"}, {From: "buffer.x", To: "buffer.y"}}},
+		{"buffer.x", "buffer.x[0]", []graph.Move{{From: "buffer.x", To: "buffer.x[0]"}}},
+		{`buffer.x["a.b"]`, `buffer.y["a.b"]`, []graph.Move{{From: "buffer.x", To: "buffer.y"}}},
+	} {
+		prior := replayed(applied(t, only(c.from)))
+		p := planned(t, prior, only(c.to, c.moves...), Options{})
+		if got := brief(p); got != "none; move "+string(c.to) || p.Next.Buffers[0] != prior.Buffers[0] {
+			t.Errorf("%v: %s, with %+v", c.moves, got, p.Next.Buffers)
+		}
+		if again := planned(t, replayed(p), only(c.to, c.moves...), Options{}); !again.Empty() {
+			t.Errorf("%v applies twice: %s", c.moves, brief(again))
+		}
+	}
+}
+
+func TestSetups(t *testing.T) {
+	withSetups := func(overX, overZ byte) *graph.Graph {
+		g := base()
+		g.Setups = []graph.Setup{{Address: "setup", Nodes: []graph.Node{fill("x", "x", overX)}}, {Address: "setup[1]", Nodes: []graph.Node{bump("z", "z", overZ)}}}
+		return g
+	}
+	prior := replayed(applied(t, withSetups(1, 1)))
+	for g, want := range map[*graph.Graph]string{
+		withSetups(1, 1): "none",
+		withSetups(2, 1): "none; update setup; loses buffer.x",
+		// Nothing but the setup changed z, so it can start from the beginning at no loss.
+		withSetups(1, 2): "none; refill buffer.z; update setup[1]",
+	} {
+		if got := brief(planned(t, prior, g, Options{})); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestASetupIgnoresAnEditToAnotherKernel(t *testing.T) {
+	withCode := func(own, other int) *graph.Graph {
+		const code = ".version 7.0\n.target sm_75\n.address_size 64\n.entry other() { .reg .b32 a; mov.b32 a, %[2]d; ret; }\n" +
+			".entry bump(.param .u64 x, .param .u8 v) { .reg .b32 a; L%[2]d: mov.b32 a, %[1]d; bra L%[2]d; }"
+		id, g, step := graph.Digest{byte(own), byte(other)}, base(), bump("init", "x", 0)
+		step.Op.(*graph.Kernel).Program = id
+		g.Programs = []*graph.Program{{ID: id, PTX: fmt.Sprintf(code, own, other)}}
+		g.Setups = []graph.Setup{{Address: "setup", Nodes: []graph.Node{step}}}
+		return g
+	}
+	prior := replayed(applied(t, withCode(1, 1)))
+	if got := brief(planned(t, prior, withCode(1, 2), Options{})); got != "none" {
+		t.Errorf("editing another kernel: %s", got)
+	}
+	if got := brief(planned(t, prior, withCode(2, 1), Options{})); got != "none; update setup; loses buffer.x" {
+		t.Errorf("editing its own kernel: %s", got)
+	}
+}
+
+func TestPreventDestroy(t *testing.T) {
+	guarded := func() *graph.Graph {
+		g := base()
+		g.Nodes, g.Buffers[2].PreventDestroy = append(g.Nodes, bump("z", "z", 1)), true
+		return g
+	}
+	prior, resized := replayed(applied(t, guarded())), guarded()
+	resized.Buffers[2].Shape = graph.Shape{16}
+	removed := base()
+	removed.Buffers = removed.Buffers[:2]
+	for g, opts := range map[*graph.Graph]Options{resized: {}, removed: {}, guarded(): {Reset: true}} {
+		if _, err := New(prior, g, opts); err == nil || !strings.Contains(err.Error(), "buffer.z, which has prevent_destroy") {
+			t.Errorf("with %+v: %v", opts, err)
+		}
+	}
+}
+
+// TestPlacesNeverOverlap holds new places apart from each other and from all the old ones.
+func TestPlacesNeverOverlap(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	prior, buffers := &state.State{}, make([]graph.Buffer, 30)
+	for step := range 500 {
+		buffers = slices.Clone(buffers)
+		for i := range buffers {
+			if step == 0 || random.IntN(10) == 0 {
+				buffers[i] = floats(fmt.Sprint("b", i), random.Int64N(1<<random.IntN(24)))
+				buffers[i].Alignment, buffers[i].Host = 4<<random.IntN(20), random.IntN(4) == 0
+			}
+		}
+		next := planned(t, prior, &graph.Graph{Buffers: buffers}, Options{}).Next
+		extent := func(s *state.State, i int) graph.Region {
+			return graph.Region{Buffer: graph.Address(fmt.Sprint(s.Buffers[i].Arena)), Offset: s.Buffers[i].Offset, Size: s.Graph.Buffers[i].Bytes()}
+		}
+		var needed, held int64
+		for i, b := range buffers {
+			at := extent(next, i)
+			arena := next.Arenas[slices.IndexFunc(next.Arenas, func(a state.Arena) bool { return a.ID == next.Buffers[i].Arena })]
+			if needed += at.Size; at.Offset%b.Alignment != 0 || at.Offset+at.Size > arena.Size || arena.Host != b.Host {
+				t.Fatalf("step %d: %+v is at %+v of %+v", step, b, at, arena)
+			}
+			for j := range buffers {
+				if j != i && (at.Overlaps(extent(next, j)) || step > 0 && at.Overlaps(extent(prior, j))) {
+					t.Fatalf("step %d: buffer %d overlaps buffer %d", step, i, j)
+				}
+			}
+		}
+		for _, arena := range next.Arenas {
+			held += arena.Size
+		}
+		if held > needed+sharedArena {
+			t.Fatalf("step %d: %d bytes take %d", step, needed, held)
+		}
+		prior = replayed(&Plan{Next: next})
+	}
+}
