@@ -15,6 +15,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/daemon"
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/otlp"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
 	"github.com/gplan-dev/gplan/graph"
@@ -83,7 +84,7 @@ func (v *invocation) wantOutputs(inJSON bool) error {
 
 // ask has the workspace's daemon carry out the request.
 func (v *invocation) ask(ctx context.Context) (workspace.Response, error) {
-	if v.ctx = ctx; v.Verb.Changes() {
+	if v.ctx, v.Traceparent = ctx, otlp.Traceparent(ctx); v.Verb.Changes() {
 		v.catchSignals()
 	}
 	defer v.Tell(workspace.Event{})
@@ -98,7 +99,7 @@ func (v *invocation) doHere(ctx context.Context) (workspace.Response, error) {
 		return workspace.Response{}, err
 	}
 	v.printTo(stdout)
-	v.ctx = ctx
+	v.ctx, v.Traceparent = ctx, otlp.Traceparent(ctx)
 	v.catchSignals()
 	w := workspace.Scratch(v.at)
 	go func() {
@@ -140,6 +141,8 @@ func (v *invocation) Tell(event workspace.Event) {
 		return
 	}
 	switch v.bar.Erase(); {
+	case event.Spans != nil:
+		keepSpans(v.ctx, event.Spans, v.Verb == workspace.Watch)
 	case event.Note != "":
 		v.messages.Line("%s", event.Note)
 	case event.Diagnostics != nil:

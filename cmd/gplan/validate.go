@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/urfave/cli/v3"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
@@ -17,12 +18,12 @@ func validateCommand() *cli.Command {
 	return &cli.Command{
 		Name: "validate", Usage: "check a config and its kernels, with no device", ArgsUsage: "[PATH]",
 		Flags: append(variableFlags(), jsonFlag()),
-		Action: func(_ context.Context, cmd *cli.Command) error {
+		Action: func(ctx context.Context, cmd *cli.Command) error {
 			v, err := invoke(cmd, workspace.Plan)
 			if err != nil {
 				return err
 			}
-			g, diagnostics := config.Load(v.at.Path, config.Options{Variables: v.Variables, Review: true})
+			g, diagnostics := config.Load(v.at.Path, config.Options{Variables: v.Variables, Review: true, Span: trace.SpanFromContext(ctx)})
 			if g != nil {
 				if diagnostics, err = appendOptimizerWarnings(diagnostics, g); err != nil {
 					return err

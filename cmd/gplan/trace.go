@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/urfave/cli/v3"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/otlp"
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
+	"github.com/gplan-dev/gplan/internal/spans"
+)
+
+// tracing gathers a command's spans, its daemon's among them, for a collector.
+type tracing struct {
+	otlp.Recorder
+	exporter *otlp.Exporter
+}
+
+type tracingKey struct{}
+
+// traced makes a command a span, where the environment names a collector.
+func traced(action cli.ActionFunc) cli.ActionFunc {
+	return func(ctx context.Context, cmd *cli.Command) error {
+		exporter, err := otlp.FromEnv(os.Getenv, gplanVersion)
+		if warnUntraced(err); exporter == nil {
+			return action(ctx, cmd)
+		}
+		t := &tracing{exporter: exporter}
+		span := spans.Start(trace.SpanFromContext(t.Under(ctx, os.Getenv("TRACEPARENT"))), cmd.FullName())
+		if span == nil {
+			return action(ctx, cmd)
+		}
+		ctx = context.WithValue(trace.ContextWithSpan(ctx, span), tracingKey{}, t)
+		// The processes that gplan test starts join the trace.
+		os.Setenv("TRACEPARENT", otlp.Traceparent(ctx))
+		err = action(ctx, cmd)
+		spans.End(span, err)
+		t.flush()
+		return err
+	}
+}
+
+// keepSpans takes those of a workspace. They wait for the command's end, unless it may have none.
+func keepSpans(ctx context.Context, list []otlp.Span, endless bool) {
+	if t, ok := ctx.Value(tracingKey{}).(*tracing); ok {
+		if t.Add(list...); endless {
+			t.flush()
+		}
+	}
+}
+
+func (t *tracing) flush() { warnUntraced(t.exporter.Export(t.Take())) }
+
+func warnUntraced(err error) {
+	if err != nil {
+		view.NewText(os.Stderr).Line("Warning: no spans were exported: %s.", err)
+	}
+}
