@@ -26,10 +26,12 @@ type stepper struct {
 	scratch scratch
 	// workspaces has one for each device that ran a gemm.
 	workspaces map[int]driver.Pointer
+	// stretch, if not nil, runs the nodes without bodies, several at a time, and returns how many it took.
+	stretch func(list []graph.Node, first int) (int, error)
 }
 
 func (s *stepper) list(ctx context.Context, nodes []graph.Node) error {
-	for i := range nodes {
+	for i := 0; i < len(nodes); i++ {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
@@ -40,7 +42,13 @@ func (s *stepper) list(ctx context.Context, nodes []graph.Node) error {
 		case *graph.Loop:
 			err = s.loop(ctx, n, op)
 		default:
-			err = nodeError(n, s.node(n))
+			if s.stretch == nil {
+				err = nodeError(n, s.node(n))
+				break
+			}
+			var taken int
+			taken, err = s.stretch(nodes, i)
+			i += taken - 1
 		}
 		if err != nil {
 			return err

@@ -1,0 +1,168 @@
+// Package profile puts measured times, or else the config's costs, under the
+// config's own addresses, and finds the critical path.
+package profile
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/gplan-dev/gplan/apply"
+	"github.com/gplan-dev/gplan/graph"
+)
+
+// Report is what gplan profile says. Its JSON form is that of profile -json.
+type Report struct {
+	FormatVersion int `json:"format_version"`
+	// Measurement is nil where there are only costs to go by.
+	*Measurement
+	Nodes []Node `json:"nodes"`
+	// CriticalPath is the heaviest chain of dependent nodes. A loop or conditional
+	// is followed by the path through its body. CriticalWeight is in µs, or else in cost.
+	CriticalPath   []graph.Address `json:"critical_path"`
+	CriticalWeight float64         `json:"critical_weight"`
+}
+
+// Measurement is the times of a whole replay, in µs.
+type Measurement struct {
+	Device  string  `json:"device"`
+	Streams int     `json:"streams"`
+	Graph   float64 `json:"graph_us"`
+	Plain   float64 `json:"plain_us"`
+	Gain    float64 `json:"gain"`
+}
+
+// Node is a node that does work, as the device has it.
+type Node struct {
+	Address graph.Address `json:"address"`
+	// Sources are the config's nodes that were fused into it.
+	Sources []graph.Address `json:"sources,omitempty"`
+	Kind    string          `json:"kind"`
+	Pos     graph.Pos       `json:"pos,omitzero"`
+	// Time is the µs of all its Runs in one replay.
+	Runs     int     `json:"runs"`
+	Time     float64 `json:"time_us"`
+	Cost     float64 `json:"cost,omitempty"`
+	Critical bool    `json:"critical"`
+}
+
+func micros(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
+
+// Estimate reports on optimized nodes that have not run.
+func Estimate(nodes []graph.Node) *Report { return newReport(nodes, nil, nil) }
+
+// Measured reports on the nodes that an engine profiled.
+func Measured(nodes []graph.Node, p apply.Profile, device string, streams int) *Report {
+	m := &Measurement{Device: device, Streams: streams, Graph: micros(p.Graph), Plain: micros(p.Plain), Gain: float64(p.Plain) / float64(max(p.Graph, 1))}
+	return newReport(nodes, m, p.Runs)
+}
+
+type total struct {
+	runs int
+	time time.Duration
+}
+
+func newReport(nodes []graph.Node, m *Measurement, runs []apply.NodeRun) *Report {
+	w := weigher{measured: m != nil, totals: map[graph.Address]total{}}
+	for _, run := range runs {
+		t := w.totals[run.Node]
+		w.totals[run.Node] = total{t.runs + 1, t.time + run.Time}
+	}
+	longest := w.list(nodes)
+	r := &Report{FormatVersion: 1, Measurement: m, Nodes: []Node{}, CriticalPath: []graph.Address{}, CriticalWeight: longest.weight}
+	critical := map[graph.Address]bool{}
+	for _, n := range longest.nodes {
+		if critical[n.Address] = true; works(n) || n.Bodies() != nil {
+			r.CriticalPath = append(r.CriticalPath, sources(n)...)
+		}
+	}
+	for n := range graph.Walk(nodes) {
+		if t := w.totals[n.Address]; works(n) {
+			r.Nodes = append(r.Nodes, Node{
+				Address: n.Address, Sources: n.Sources, Kind: n.Op.Kind(), Pos: n.Pos,
+				Runs: t.runs, Time: micros(t.time), Cost: n.Cost, Critical: critical[n.Address],
+			})
+		}
+	}
+	return r
+}
+
+// works reports whether a node does more than give order.
+func works(n *graph.Node) bool {
+	switch n.Op.(type) {
+	case *graph.Kernel, *graph.Memcpy, *graph.Memset, *graph.Gemm, *graph.Host:
+		return !n.Idle()
+	}
+	return false
+}
+
+// sources are the config's nodes that a node stands for.
+func sources(n *graph.Node) []graph.Address {
+	if len(n.Sources) == 0 {
+		return []graph.Address{n.Address}
+	}
+	return n.Sources
+}
+
+// weigher finds critical paths.
+type weigher struct {
+	measured bool
+	totals   map[graph.Address]total
+}
+
+type path struct {
+	nodes  []*graph.Node
+	weight float64
+	// ran says that something in the list was measured.
+	ran bool
+}
+
+func (w weigher) list(nodes []graph.Node) (longest path) {
+	own, ends, previous := make([]path, len(nodes)), make([]float64, len(nodes)), make([]int, len(nodes))
+	last := -1
+	for i := range nodes {
+		own[i], previous[i] = w.node(&nodes[i]), -1
+		for _, edge := range nodes[i].Needs {
+			if ends[edge.From] >= ends[i] {
+				ends[i], previous[i] = ends[edge.From], int(edge.From)
+			}
+		}
+		if ends[i] += own[i].weight; last < 0 || ends[i] > longest.weight || previous[i] == last {
+			last, longest.weight = i, ends[i]
+		}
+		longest.ran = longest.ran || own[i].ran
+	}
+	for i := last; i >= 0; i = previous[i] {
+		for _, n := range slices.Backward(own[i].nodes) {
+			longest.nodes = append(longest.nodes, n)
+		}
+	}
+	slices.Reverse(longest.nodes)
+	return longest
+}
+
+func (w weigher) node(n *graph.Node) path {
+	var inside path
+	for _, body := range n.Bodies() {
+		// In a loop, both branches of a conditional may have had their turns.
+		if branch := w.list(body); branch.ran && inside.ran {
+			inside.nodes, inside.weight = append(inside.nodes, branch.nodes...), inside.weight+branch.weight
+		} else if !inside.ran && (branch.ran || inside.nodes == nil || branch.weight > inside.weight) {
+			inside = branch
+		}
+	}
+	if loop, ok := n.Op.(*graph.Loop); ok && !inside.ran && loop.While.Size == 0 {
+		inside.weight *= float64(loop.MaxIterations)
+	}
+	inside.nodes = slices.Insert(inside.nodes, 0, n)
+	switch t := w.totals[n.Address]; {
+	case t.runs > 0:
+		inside.weight, inside.ran = micros(t.time), true
+	case inside.ran || n.Idle():
+	case works(n) && !w.measured:
+		inside.weight = cmp.Or(n.Cost, float64(len(sources(n))))
+	default:
+		inside.weight += n.Cost
+	}
+	return inside
+}
