@@ -1,0 +1,64 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/starter"
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
+)
+
+func initCommand() *cli.Command {
+	return &cli.Command{
+		Name: "init", Usage: "write a starting config for the kernels of a .cu or .ptx file", ArgsUsage: "FILE.cu",
+		Flags:  []cli.Flag{&cli.StringFlag{Name: "out", TakesFile: true, Usage: "write to `FILE`, and not to a .hcl file beside the source"}, jsonFlag()},
+		Action: runInit,
+	}
+}
+
+func runInit(ctx context.Context, cmd *cli.Command) error {
+	if cmd.NArg() != 1 {
+		return errors.New("gplan init takes one .cu or .ptx file, as in gplan init saxpy.cu")
+	}
+	source := cmd.Args().First()
+	path := cmp.Or(cmd.String("out"), strings.TrimSuffix(source, filepath.Ext(source))+".hcl")
+	if filepath.Ext(path) != ".hcl" {
+		return errors.New("-out takes a file whose name ends in .hcl")
+	}
+	report, err := starter.Write(ctx, path, source)
+	if err != nil {
+		return err
+	}
+	for _, warning := range report.Warnings {
+		view.NewText(os.Stderr).Line("Warning: %s", warning)
+	}
+	if cmd.Bool("json") {
+		return view.JSON(os.Stdout, struct {
+			FormatVersion int    `json:"format_version"`
+			File          string `json:"file"`
+			starter.Report
+		}{1, path, report})
+	}
+	out, word := view.NewText(os.Stdout), shellWord(path)
+	out.Line("Wrote %s, which launches %s. Its sizes and values are guesses.\n\nRun it:\n  gplan apply %s", path, view.Count(len(report.Kernels), "kernel"), word)
+	if report.Edit != "" {
+		out.Line("Then update the running graph, by editing either file or with a variable:\n  gplan apply %s -var %s", word, report.Edit)
+	} else {
+		out.Line("Then edit either file, and run that again to update the running graph.")
+	}
+	return nil
+}
+
+// shellWord quotes a path where a shell would take it apart.
+func shellWord(path string) string {
+	if strings.ContainsAny(path, " \t\n'\"\\$`*?[]{}()<>|&;#~!") {
+		return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	}
+	return path
+}

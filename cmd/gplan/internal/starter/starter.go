@@ -1,0 +1,133 @@
+// Package starter writes a first config for the kernels of a source file.
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gplan-dev/gplan/internal/compiler"
+)
+
+// Report is what Write did.
+type Report struct {
+	Kernels []string `json:"kernels"`
+	// Warnings name the kernels that were left out, and say why the config may not run.
+	Warnings []string `json:"warnings,omitempty"`
+	// Edit is a value of -var that updates the graph and loses no data, if there is one.
+	Edit string `json:"edit,omitempty"`
+}
+
+// kernel is a compiled kernel with what its source and code tell of its use.
+type kernel struct {
+	*compiler.Kernel
+	// function finds it in the program, and names has a name for each parameter.
+	function string
+	names    []string
+	// axes is how many of x, y and z it reads its position along.
+	axes int
+	// rank is the most sizes that any kernel of the file has, so that those of one name get one default.
+	rank   int
+	sizing sizing
+	// failure is why it runs under no sizing, and so is not enabled.
+	failure string
+}
+
+// Write creates the config at path for the code at source. It never writes over a file.
+// A signature does not tell how far a kernel reaches, so sizes are tried on the CPU device.
+func Write(ctx context.Context, path, source string) (report Report, err error) {
+	if source, err = filepath.Abs(source); err != nil {
+		return report, err
+	}
+	folder, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return report, err
+	}
+	relative, err := filepath.Rel(folder, source)
+	if err != nil {
+		return report, err
+	}
+	if _, err := os.Lstat(path); err == nil {
+		return report, fmt.Errorf("%s exists, and was left as it is; name another file with -out", path)
+	}
+	kernels, warnings, err := readKernels(source)
+	if err != nil {
+		return report, err
+	}
+	doubts, err := tryOut(ctx, source, kernels)
+	if err != nil {
+		return report, err
+	}
+	d := newDraft(relative, kernels)
+	report = Report{Warnings: slices.Concat(warnings, d.warnings, doubts), Edit: d.edit}
+	for _, k := range kernels {
+		report.Kernels = append(report.Kernels, k.function)
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return report, err
+	}
+	_, err = file.Write(d.bytes())
+	return report, errors.Join(err, file.Close())
+}
+
+// readKernels compiles the source, with an instance of each template.
+func readKernels(source string) (kernels []kernel, warnings []string, err error) {
+	request := compiler.Request{Path: source, Env: compiler.EnvFrom(os.Getenv)}
+	if request.Kind, err = compiler.KindOf(source); err != nil || request.Kind == compiler.Binary {
+		return nil, nil, fmt.Errorf("%s is not a .cu or .ptx file, which alone tell their kernels' signatures", filepath.Base(source))
+	}
+	var c compiler.Compiler
+	program, err := c.Compile(request)
+	if err != nil {
+		return nil, nil, err
+	}
+	listed := program.List()
+	for i, l := range listed {
+		if l.Template {
+			listed[i].Name += templateArguments(l.TemplateParams)
+		}
+		request.Kernels = append(request.Kernels, listed[i].Name)
+	}
+	if program, err = c.Compile(request); err != nil {
+		return nil, nil, err
+	}
+	for _, l := range listed {
+		code, err := program.Kernel(l.Name)
+		if err != nil {
+			warnings = append(warnings, fmt.Sprintf("%s is left out: %v", l.Name, err))
+			continue
+		}
+		k := kernel{Kernel: code, function: l.Name, names: make([]string, len(code.Params)), axes: axesOf(program.PTX, code.Entry)}
+		if len(l.ParamNames) == len(k.names) {
+			copy(k.names, l.ParamNames)
+		}
+		kernels = append(kernels, k)
+	}
+	if len(kernels) == 0 {
+		return nil, nil, errors.New(strings.Join(append([]string{filepath.Base(source) + " has no kernel to launch"}, warnings...), "\n"))
+	}
+	rank := 0
+	for _, k := range kernels {
+		rank = max(rank, len(k.sizes()))
+	}
+	for i := range kernels {
+		kernels[i].rank = rank
+	}
+	return kernels, warnings, nil
+}
+
+func axesOf(ptx, entry string) int {
+	_, body, _ := strings.Cut(ptx, ".entry "+entry+"(")
+	body, _, _ = strings.Cut(body, ".entry ")
+	for axes := 3; axes > 1; axes-- {
+		if axis := "xyz"[axes-1 : axes]; strings.Contains(body, "%tid."+axis) || strings.Contains(body, "%ctaid."+axis) {
+			return axes
+		}
+	}
+	return 1
+}

@@ -1,0 +1,89 @@
+// Package spell makes the names and expressions of a config that a program writes.
+package spell
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/gplan-dev/gplan/graph"
+)
+
+// Labels gives out the labels of one type of block. Each value counts how often its label was wanted.
+type Labels map[string]int
+
+// New returns a label like wanted that was not given before. Whatever a label cannot hold becomes "_".
+func (l Labels) New(wanted string) string {
+	base := strings.Join(strings.FieldsFunc(wanted, func(r rune) bool {
+		return r != '_' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
+	}), "_")
+	if !hclsyntax.ValidIdentifier(base) {
+		base = "_" + base
+	}
+	label := base
+	for l[label] > 0 {
+		l[base]++
+		label = base + "_" + strconv.Itoa(l[base])
+	}
+	l[label] = 1
+	return label
+}
+
+// Quote is the expression for a text, in which nothing is interpolated.
+func Quote(text string) string { return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes()) }
+
+// List is the expression for a list of expressions.
+func List(items ...string) string { return "[" + strings.Join(items, ", ") + "]" }
+
+// File is a config under construction.
+type File struct{ file *hclwrite.File }
+
+// Block is a block of a File.
+type Block struct{ body *hclwrite.Body }
+
+// NewFile starts a config with a comment.
+func NewFile(comment string) File {
+	f := File{hclwrite.NewEmptyFile()}
+	Block{f.file.Body()}.Comment(comment)
+	return f
+}
+
+// Block adds a block after a blank line. The label is one from Labels.
+func (f File) Block(kind, label string) Block {
+	f.file.Body().AppendNewline()
+	return Block{f.file.Body().AppendNewBlock(kind, []string{label}).Body()}
+}
+
+// Buffer adds a buffer, whose shape is an expression.
+func (f File) Buffer(label string, t graph.Type, shape string) Block {
+	return f.Block("buffer", label).Set("type", Quote(t.String())).Set("shape", shape)
+}
+
+// Kernel adds a launch of a function.
+func (f File) Kernel(label, program, function string) Block {
+	block := f.Block("kernel", label).Set("program", "program."+program)
+	if function != label {
+		block.Set("function", Quote(function))
+	}
+	return block
+}
+
+// Bytes is the config in the canonical style.
+func (f File) Bytes() []byte { return hclwrite.Format(f.file.Bytes()) }
+
+// Set gives an attribute an expression, and returns the block.
+func (b Block) Set(name, expression string) Block {
+	b.body.SetAttributeRaw(name, hclwrite.TokensForIdentifier(expression))
+	return b
+}
+
+// Comment adds a comment of any number of lines.
+func (b Block) Comment(text string) Block {
+	for line := range strings.Lines(text) {
+		b.body.AppendUnstructuredTokens(hclwrite.Tokens{{Type: hclsyntax.TokenComment, Bytes: []byte("# " + strings.TrimSpace(line) + "\n")}})
+	}
+	return b
+}
