@@ -35,8 +35,8 @@ type Variable struct {
 	Value string `json:"value,omitempty"`
 	// File is the path of a .gpvars file, in place of Name and Value.
 	File string `json:"file,omitempty"`
-	// FromEnv marks a value from the environment, which is ignored where no
-	// block declares it. Any other undeclared value is an error.
+	// FromEnv has a value, or each of a file's, ignored where no block declares
+	// it, as one from the environment is. Any other undeclared value is an error.
 	FromEnv bool `json:"from_env,omitempty"`
 }
 

@@ -52,7 +52,9 @@ func (l *Loader) assign(root *source) (ok bool) {
 					l.report(at.Errorf("Duplicate "+attr.Name, "This file already sets %q.", attr.Name))
 				}
 				seen[attr.Name] = true
-				set(attr.Name, assignment{piece: piece, attr: &piece.Body.Attrs[i]}, at)
+				if !v.FromEnv || root.variables[attr.Name] {
+					set(attr.Name, assignment{piece: piece, attr: &piece.Body.Attrs[i]}, at)
+				}
 			}
 		}
 	}

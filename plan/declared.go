@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/phrase"
 )
 
 // diffDeclaredNodes lists the changes to the nodes as the config has them, and
@@ -149,7 +150,7 @@ func (p *planner) diffOutputs() {
 		if !bytes.Equal(a.Value, b.Value) || before != after && !(d.sameStart(a.Region, b.Region) && a.Region.Size == b.Region.Size) {
 			d.differs(cosmetic, "value", before, after)
 		}
-		compare(&d, cosmetic, "file", cmp.Or(a.File, absent), cmp.Or(b.File, absent))
+		compare(&d, cosmetic, "file", cmp.Or(a.File, phrase.Absent), cmp.Or(b.File, phrase.Absent))
 		if len(d.fields) > 0 {
 			p.change(address, b.Pos, Updated, d.fields)
 		}
@@ -161,9 +162,9 @@ func (p *planner) diffOutputs() {
 	}
 }
 
-func outputText(o *graph.Output, find lookup) string {
+func outputText(o *graph.Output, find phrase.Lookup) string {
 	if o.Value != nil {
 		return string(o.Value)
 	}
-	return regionText(o.Region, find)
+	return phrase.Region(o.Region, find)
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/phrase"
 	"github.com/gplan-dev/gplan/internal/tensor"
 )
 
@@ -126,7 +127,7 @@ func (d *differ) kernel(a, b *graph.Kernel) {
 			continue
 		}
 		if d.effect = max(d.effect, inPlace); d.describe {
-			d.differs(inPlace, "args["+strconv.Itoa(i)+"]", argText(a.Args, i, d.oldBuffer), argText(b.Args, i, d.buffer))
+			d.differs(inPlace, "args["+strconv.Itoa(i)+"]", phrase.Arg(a.Args, i, d.oldBuffer), phrase.Arg(b.Args, i, d.buffer))
 		}
 	}
 }
@@ -151,7 +152,7 @@ func (d *differ) sameStart(a, b graph.Region) bool {
 
 func (d *differ) region(name string, a, b graph.Region) {
 	if !d.sameStart(a, b) || a.Size != b.Size {
-		before, after := regionText(a, d.oldBuffer), regionText(b, d.buffer)
+		before, after := phrase.Region(a, d.oldBuffer), phrase.Region(b, d.buffer)
 		if before == after {
 			before, after = fmt.Sprintf("%s (%d bytes)", before, a.Size), fmt.Sprintf("%s (%d bytes)", after, b.Size)
 		}

@@ -1,0 +1,51 @@
+// Package phrase spells parts of a graph for a person, as a config would have them.
+package phrase
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/tensor"
+)
+
+// Lookup finds a buffer, or returns nil.
+type Lookup func(graph.Address) *graph.Buffer
+
+// Absent stands for what is not there.
+const Absent = "(none)"
+
+// Region spells a region of a buffer.
+func Region(r graph.Region, find Lookup) string {
+	b := find(r.Buffer)
+	if b == nil {
+		return Absent
+	}
+	return b.Describe(r)
+}
+
+// Arg spells one of a kernel's arguments.
+func Arg(args []graph.Arg, index int, find Lookup) string {
+	if index >= len(args) {
+		return Absent
+	}
+	arg := args[index]
+	var parts []string
+	for _, pointer := range arg.Pointers {
+		parts = append(parts, Region(pointer.To, find))
+	}
+	for _, counter := range arg.Counters {
+		parts = append(parts, fmt.Sprintf("counter(%d, %d)", counter.Start, counter.Step))
+	}
+	blank := !slices.ContainsFunc(arg.Bytes, func(b byte) bool { return b != 0 })
+	switch {
+	case len(parts) == 1 && blank && len(arg.Bytes) <= 8:
+		return parts[0]
+	case len(parts) == 0 && arg.Type != 0:
+		return tensor.Text(arg.Type, arg.Bytes)
+	case len(parts) == 0 && blank && len(arg.Bytes) == 8:
+		return "null"
+	}
+	return "struct(" + strings.Join(append(parts, fmt.Sprintf("bytes %x", arg.Bytes)), ", ") + ")"
+}
