@@ -41,7 +41,8 @@ func (e *Engine) Apply(ctx context.Context, p *plan.Plan) (result Result, err er
 	if p.Prior != e.State() {
 		return result, ErrStale
 	}
-	next := &binding{Engine: e, plan: p}
+	e.reap()
+	next := &binding{Engine: e, plan: p, unpublished: true}
 	if e.applied != nil {
 		next.generation = e.applied.generation
 	}
@@ -98,7 +99,7 @@ func (b *binding) commit(ctx context.Context) (Result, error) {
 	if err := b.record(&next); err != nil {
 		return result, errors.Join(err, inst.destroy())
 	}
-	b.discardInstance()
+	b.retireInstance()
 	b.applied, b.instance = b, inst
 	return result, nil
 }

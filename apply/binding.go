@@ -18,6 +18,9 @@ type binding struct {
 	plan *plan.Plan
 	// generation rises when programs must be loaded afresh.
 	generation int
+	surveyed   survey
+	// unpublished says that the programs' variables have yet to be given the symbol buffers' contents.
+	unpublished bool
 	// substitutes take the places of some buffers, by index, in a rehearsal.
 	substitutes map[int]location
 }

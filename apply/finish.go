@@ -100,6 +100,7 @@ func (b *binding) publishSymbols() error {
 			return err
 		}
 	}
+	b.unpublished = false
 	return nil
 }
 
@@ -139,6 +140,9 @@ func (e *Engine) ready() error {
 	}
 	if len(s.PendingSetups) > 0 {
 		return fmt.Errorf("%s has not run to its end: run gplan apply", s.PendingSetups[0])
+	}
+	if e.applied.unpublished {
+		return errors.New("the last apply did not finish: run gplan apply")
 	}
 	return nil
 }
