@@ -3,7 +3,6 @@ package state
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/gplan-dev/gplan/graph"
@@ -40,7 +39,7 @@ func difference(before, after *State) entry {
 			func(a, b **graph.Program) bool { return *a == *b },
 			func(p **graph.Program) graph.Program { return **p }),
 		Buffers:    splices(from.Buffers, to.Buffers, sameBuffer, storeBuffer),
-		Nodes:      splices(from.Nodes, to.Nodes, sameNode, storeNode),
+		Nodes:      elideRepeats(splices(from.Nodes, to.Nodes, sameNode, storeNode)),
 		Setups:     splices(from.Setups, to.Setups, sameSetup, storeSetup),
 		Outputs:    splices(from.Outputs, to.Outputs, sameOutput, storeOutput),
 		Conditions: splices(before.Buffers, after.Buffers, equal, identical),
@@ -90,7 +89,7 @@ type sum struct {
 func (s *sum) add(e entry) error {
 	s.last = e
 	return errors.Join(
-		edit(&s.programs, e.Programs), edit(&s.buffers, e.Buffers), edit(&s.nodes, e.Nodes), edit(&s.setups, e.Setups),
+		edit(&s.programs, e.Programs), edit(&s.buffers, e.Buffers), edit(&s.nodes, restoreRepeats(e.Nodes)), edit(&s.setups, e.Setups),
 		edit(&s.outputs, e.Outputs), edit(&s.conditions, e.Conditions), edit(&s.arenas, e.Arenas))
 }
 
@@ -102,9 +101,6 @@ func edit[Stored any](list *[]Stored, edits []splice[Stored]) (err error) {
 func (s *sum) state() (*State, error) {
 	if !s.last.Applied {
 		return &State{Header: s.last.Header}, nil
-	}
-	if len(s.conditions) != len(s.buffers) {
-		return nil, fmt.Errorf("it has %d buffers, and the condition of %d", len(s.buffers), len(s.conditions))
 	}
 	nodes, err := loadNodes(s.nodes)
 	if err != nil {
@@ -121,5 +117,6 @@ func (s *sum) state() (*State, error) {
 		}
 		g.Setups = append(g.Setups, graph.Setup{Address: setup.Address, Nodes: nodes})
 	}
-	return &State{Header: s.last.Header, Graph: g, Buffers: s.conditions, Arenas: s.arenas}, nil
+	whole := &State{Header: s.last.Header, Graph: g, Buffers: s.conditions, Arenas: s.arenas}
+	return whole, whole.check()
 }

@@ -19,6 +19,14 @@ type storedNode struct {
 	Scope      graph.Address   `json:"scope,omitempty"`
 	DependsOn  []graph.Address `json:"depends_on,omitempty"`
 
+	// Again says that the op is that of the node before, as it often is for the instances of one block.
+	Again bool `json:"again,omitempty"`
+	storedOp
+	Bodies [][]storedNode `json:"bodies,omitempty"`
+}
+
+// storedOp has one field set.
+type storedOp struct {
 	Kernel      *graph.Kernel      `json:"kernel,omitempty"`
 	Memcpy      *graph.Memcpy      `json:"memcpy,omitempty"`
 	Memset      *graph.Memset      `json:"memset,omitempty"`
@@ -29,7 +37,6 @@ type storedNode struct {
 	EventWait   *graph.EventWait   `json:"event_wait,omitempty"`
 	Conditional *graph.Conditional `json:"conditional,omitempty"`
 	Loop        *graph.Loop        `json:"loop,omitempty"`
-	Bodies      [][]storedNode     `json:"bodies,omitempty"`
 }
 
 type storedSetup struct {
@@ -115,7 +122,30 @@ func loadNodes(stored []storedNode) ([]graph.Node, error) {
 	return nodes, nil
 }
 
-func (s *storedNode) op() graph.Op {
+// elideRepeats leaves out each op that repeats the one before, and restoreRepeats puts it back.
+func elideRepeats(edits []splice[storedNode]) []splice[storedNode] {
+	for _, edit := range edits {
+		for i := len(edit.Put) - 1; i > 0; i-- {
+			if n := &edit.Put[i]; n.storedOp == edit.Put[i-1].storedOp {
+				n.Again, n.storedOp = true, storedOp{}
+			}
+		}
+	}
+	return edits
+}
+
+func restoreRepeats(edits []splice[storedNode]) []splice[storedNode] {
+	for _, edit := range edits {
+		for i := 1; i < len(edit.Put); i++ {
+			if edit.Put[i].Again {
+				edit.Put[i].storedOp = edit.Put[i-1].storedOp
+			}
+		}
+	}
+	return edits
+}
+
+func (s *storedOp) op() graph.Op {
 	switch {
 	case s.Kernel != nil:
 		return s.Kernel

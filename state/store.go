@@ -66,6 +66,10 @@ func (s *Store) read(whole, journal []byte) error {
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", s.path(wholeFile), err)
 	}
+	// No entry follows a stop, and a power cut may have left anything of the earlier ones.
+	if first.Stopped {
+		journal = nil
+	}
 	for line := range bytes.Lines(journal) {
 		next, err := sealed.Open[entry](line, formatVersion)
 		switch {
@@ -145,11 +149,22 @@ func (s *Store) writeWhole(whole *State, sequence uint64) error {
 		return err
 	}
 	s.wholeSize = int64(len(line))
+	if whole.Stopped {
+		s.syncFolder()
+	}
 	// Entries that stay behind are old, and are skipped.
 	if s.journal.Truncate(0) == nil {
 		s.journalSize = 0
 	}
 	return nil
+}
+
+// syncFolder makes a rename last through a power cut, where the file system can.
+func (s *Store) syncFolder() {
+	if folder, err := os.Open(s.dir); err == nil {
+		_ = folder.Sync()
+		folder.Close()
+	}
 }
 
 func (s *Store) seal(before, after *State, sequence uint64) ([]byte, error) {
@@ -170,5 +185,9 @@ func (s *Store) path(name string) string { return filepath.Join(s.dir, name) }
 
 // Remove deletes the state in dir, readable or not.
 func Remove(dir string) error {
-	return errors.Join(os.RemoveAll(filepath.Join(dir, journalFile)), os.RemoveAll(filepath.Join(dir, wholeFile)))
+	// Without its journal, the whole file would pass for the latest state.
+	if err := os.RemoveAll(filepath.Join(dir, wholeFile)); err != nil {
+		return err
+	}
+	return os.RemoveAll(filepath.Join(dir, journalFile))
 }
