@@ -22,7 +22,7 @@ import (
 
 // testdata is embedded so that the test binary also runs where there is no checkout.
 //
-//go:embed testdata/script testdata/workspace
+//go:embed testdata/script testdata/workspace testdata/v1
 var testdata embed.FS
 
 // TestMain makes this binary the gplan command as well. Its workers panic as
@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 }
 
 // TestScript runs each file of testdata/script on the device that GPLAN_DEVICE names.
-// A script starts among the files of testdata/workspace, less those that it brings itself.
+// A script starts among the files of testdata/workspace, less those that it brings itself, and with testdata/v1 in v1.
 func TestScript(t *testing.T) {
 	scripts := t.TempDir()
 	if err := copyMissing(scripts, "testdata/script"); err != nil {
@@ -58,7 +58,8 @@ func TestScript(t *testing.T) {
 				}
 			})
 			env.Vars = append(env.Vars, s.env...)
-			return copyMissing(env.WorkDir, "testdata/workspace")
+			v1, err := fs.Sub(testdata, "testdata/v1")
+			return errors.Join(err, os.CopyFS(filepath.Join(env.WorkDir, "v1"), v1), copyMissing(env.WorkDir, "testdata/workspace"))
 		},
 		Condition: func(name string) (bool, error) {
 			switch name {

@@ -24,8 +24,10 @@ type Files struct {
 	source  *source
 	changes chan change
 	done    chan struct{}
-	// folders are those that are watched. One that was deleted and made again is another.
+	// folders are those that are watched.
 	folders map[string]os.FileInfo
+	// missing are the folders that the last call did not find. Their coming is a change.
+	missing []string
 }
 
 // New returns Files that follow nothing yet.
@@ -80,6 +82,10 @@ func (f *Files) Wait(ctx context.Context, paths []string, since time.Time) error
 // Links and folders may have changed, so each call looks them up again.
 func (f *Files) watch(paths []string, since time.Time) (watched map[string]bool, missed bool, err error) {
 	watched = map[string]bool{}
+	for _, dir := range f.missing {
+		watched[dir] = true
+	}
+	f.missing = nil
 	fresh := map[string]bool{}
 	for _, path := range paths {
 		// An edit to a link's target shows only in the target's folder.
@@ -92,7 +98,10 @@ func (f *Files) watch(paths []string, since time.Time) (watched map[string]bool,
 			dir := path
 			info, err := os.Stat(dir)
 			for ; err != nil || !info.IsDir(); info, err = os.Stat(dir) {
-				watched[dir], dir = true, filepath.Dir(dir)
+				if dir != path {
+					watched[dir], f.missing = true, append(f.missing, dir)
+				}
+				dir = filepath.Dir(dir)
 			}
 			if _, added := fresh[dir]; !added {
 				if err := f.source.add(dir); err != nil {
