@@ -13,7 +13,7 @@ const (
 	batchTime = 10 * time.Millisecond
 	// mostLaunches bounds a batch: with about a thousand launches pending, CUDA
 	// blocks the next one, and nothing interrupts that.
-	mostLaunches = 128
+	mostLaunches = 256
 )
 
 // replayInBatches keeps two batches queued, so that the device never waits for
@@ -44,8 +44,12 @@ func (r *replayer) replayInBatches(ctx context.Context) (err error) {
 			return err
 		}
 		r.reached(earlier)
+		most := mostLaunches * r.factor
+		if r.opts.Checked {
+			most /= 1 + 2*int64(len(r.plan.Pools))
+		}
 		if took := time.Since(start); took < batchTime/2 {
-			size = min(2*size, mostLaunches*r.factor)
+			size = min(2*size, most)
 		} else if took > 2*batchTime {
 			size = max(size/2, 1)
 		}
@@ -58,19 +62,25 @@ func (r *replayer) replayInBatches(ctx context.Context) (err error) {
 
 // launchBatch queues so many replays. A batch only grows long enough to unroll if its replays are short.
 func (r *replayer) launchBatch(replays int64) (err error) {
-	for ; r.factor > 1 && replays >= r.factor; replays -= r.factor {
+	if len(r.counting) > 0 || r.opts.Checked {
+		for ; replays > 0 && err == nil; replays-- {
+			err = r.launch()
+		}
+		return err
+	}
+	if r.factor > 1 && replays >= r.factor {
 		if r.unrolled == nil {
 			if r.unrolled, err = r.instantiate(unrolled(r.plan.Optimized.Nodes, r.factor)); err != nil {
 				return err
 			}
 		}
-		if err := r.unrolled.exec.Launch(r.streams[0]); err != nil {
+		made, err := r.unrolled.exec.Repeat(r.streams[0], replays/r.factor)
+		if r.launched += made * r.factor; err != nil {
 			return err
 		}
-		r.launched += r.factor
+		replays %= r.factor
 	}
-	for ; replays > 0 && err == nil; replays-- {
-		err = r.launch()
-	}
+	made, err := r.instance.exec.Repeat(r.streams[0], replays)
+	r.launched += made
 	return err
 }

@@ -80,6 +80,11 @@ func (b builder) add(g driver.Graph, n *graph.Node, built *builtNode, after []dr
 		if last, err = b.list(graphs[i], body, built.bodies[i]); err != nil {
 			return 0, err
 		}
+		if kind != driver.While && !slices.ContainsFunc(body, func(n graph.Node) bool { return n.Op.Kind() != "barrier" }) {
+			if err := b.addNothing(graphs[i], n.Device); err != nil {
+				return 0, nodeError(n, err)
+			}
+		}
 	}
 	if kind == driver.While {
 		var again driver.Work

@@ -9,6 +9,7 @@ import (
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/driver/cpu"
 	"github.com/gplan-dev/gplan/driver/cuda"
+	"github.com/gplan-dev/gplan/graph"
 )
 
 // DeviceNames checks a value of Options.Device, and returns the name of each
@@ -46,6 +47,17 @@ func parseDevices(spec string) (kind string, ordinals []int, err error) {
 		ordinals = append(ordinals, int(ordinal))
 	}
 	return kind, ordinals, nil
+}
+
+// GPUTarget is the target of the GPU that Open would give for a value of
+// Options.Device, if it would. Code can be compiled for it while Open starts a context.
+func GPUTarget(spec string) (graph.Target, bool) {
+	kind, ordinals, err := parseDevices(spec)
+	if err != nil || kind == "cpu" {
+		return graph.Target{}, false
+	}
+	target, err := cuda.Target(append(ordinals, 0)[0])
+	return target, err == nil
 }
 
 // cpuDevices is how many CPU devices a bare "cpu" offers, so that a config

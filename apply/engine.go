@@ -60,10 +60,12 @@ type Engine struct {
 	applied *binding
 	// instance is nil while applied has yet to be instantiated, as after Adopt.
 	instance *instance
-	arenas   map[int]driver.Arena
-	pools    map[plan.Pool]driver.Arena
-	modules  map[moduleKey]*module
-	staging  staging
+	// reap returns once the last instance that was retired is gone.
+	reap    func()
+	arenas  map[int]driver.Arena
+	pools   map[plan.Pool]driver.Arena
+	modules map[moduleKey]*module
+	staging staging
 	// unwatched is the event of every record node that names none.
 	unwatched driver.Event
 	// traced is nil but during a call whose context has a recording span.
@@ -83,7 +85,7 @@ var ErrAbandoned = errors.New("the device did not finish its work, which was aba
 // Open returns an Engine with nothing applied.
 func Open(opts Options) (*Engine, error) {
 	e := &Engine{
-		opts: opts, devices: opts.Devices,
+		opts: opts, devices: opts.Devices, reap: func() {},
 		arenas: map[int]driver.Arena{}, pools: map[plan.Pool]driver.Arena{}, modules: map[moduleKey]*module{},
 	}
 	e.alive, e.ruin = context.WithCancelCause(context.Background())
@@ -146,6 +148,7 @@ func (e *Engine) Close() error {
 	// Destroying things one by one would wait for work that never ends.
 	if e.Err() == nil {
 		e.opts.Keeper = nil
+		e.reap()
 		e.discardInstance()
 		e.applied = nil
 		e.current.Store(&state.State{})

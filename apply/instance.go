@@ -2,6 +2,8 @@ package apply
 
 import (
 	"errors"
+	"sync"
+	"time"
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
@@ -54,6 +56,19 @@ func (e *Engine) discardInstance() {
 		_ = e.instance.destroy()
 		e.instance = nil
 	}
+}
+
+// retireInstance is discardInstance, but puts off destroying a large graph,
+// which takes milliseconds, until the result of the new one has been delivered.
+func (e *Engine) retireInstance() {
+	const large, delay = 256, 20 * time.Millisecond
+	old := e.instance
+	if old == nil || len(old.nodes) < large {
+		e.discardInstance()
+		return
+	}
+	e.instance, e.reap = nil, sync.OnceFunc(func() { _ = old.destroy() })
+	time.AfterFunc(delay, e.reap)
 }
 
 // ensureInstance instantiates the applied graph if a new process or a failed update left it without an instance.

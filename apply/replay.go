@@ -60,11 +60,7 @@ func (e *Engine) ReplayWith(ctx context.Context, replays Replays) (done int64, e
 type replayer struct {
 	*binding
 	Replays
-	// writes are the buffers that the run may change.
-	writes []int
-	// counting holds the kernels with counters, and limited the loops that fail at their limits.
-	counting []countingKernel
-	limited  []limitedLoop
+	survey
 	// unrolled, once it is needed, runs factor replays in one launch.
 	unrolled *instance
 	factor   int64
@@ -72,6 +68,16 @@ type replayer struct {
 	before, launched, finished int64
 	// torn says that a replay stopped midway, though the device still works.
 	torn bool
+}
+
+// survey is what a run has to know of the graph. A binding keeps it for the next run.
+type survey struct {
+	// writes are the buffers that the run may change.
+	writes []int
+	// counting holds the kernels with counters, and limited the loops that fail at their limits, in the instance of.
+	counting []countingKernel
+	limited  []limitedLoop
+	of       *instance
 }
 
 type countingKernel struct {
@@ -85,35 +91,46 @@ type limitedLoop struct {
 	overrun *byte
 }
 
-func (r *replayer) prepare() error {
-	r.before, r.writes = r.State().Replays, r.plan.Writes(r.plan.Next.Graph.Nodes)
+func (r *replayer) prepare() (err error) {
+	r.before = r.State().Replays
+	if r.Debug {
+		r.writes = r.plan.Writes(r.plan.Next.Graph.Nodes)
+	} else if r.survey, err = r.surveyInstance(); err != nil {
+		return err
+	}
 	for _, feed := range r.Feeds {
 		at, err := r.lasting(feed.Buffer)
 		if err != nil {
 			return err
 		}
 		if i, found := slices.BinarySearch(r.writes, at.index); !found && !at.buffer.External {
-			r.writes = slices.Insert(r.writes, i, at.index)
+			r.writes = slices.Insert(slices.Clone(r.writes), i, at.index)
 		}
 	}
-	if r.Debug {
-		return nil
+	return nil
+}
+
+func (b *binding) surveyInstance() (survey, error) {
+	if err := b.ensureInstance(); err != nil || b.surveyed.of == b.instance {
+		return b.surveyed, err
 	}
-	if err := r.ensureInstance(); err != nil {
-		return err
-	}
-	return eachBuilt(r.plan.Optimized.Nodes, r.instance.nodes, func(n *graph.Node, built *builtNode) error {
+	s := survey{writes: b.plan.Writes(b.plan.Next.Graph.Nodes), of: b.instance}
+	err := eachBuilt(b.plan.Optimized.Nodes, b.instance.nodes, func(n *graph.Node, built *builtNode) error {
 		if failsAtLimit(n) {
-			r.limited = append(r.limited, limitedLoop{n, built.overrun.value})
+			s.limited = append(s.limited, limitedLoop{n, built.overrun.value})
 		}
 		op, ok := n.Op.(*graph.Kernel)
 		if !ok || n.Idle() || !slices.ContainsFunc(op.Args, func(arg graph.Arg) bool { return len(arg.Counters) > 0 }) {
 			return nil
 		}
-		work, err := r.kernelWork(n, op)
-		r.counting = append(r.counting, countingKernel{built.handle, op, work})
+		work, err := b.kernelWork(n, op)
+		s.counting = append(s.counting, countingKernel{built.handle, op, work})
 		return err
 	})
+	if err == nil {
+		b.surveyed = s
+	}
+	return s, err
 }
 
 func (r *replayer) replay(ctx context.Context) error {

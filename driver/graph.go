@@ -68,5 +68,7 @@ type ExecGraph interface {
 	Update(Graph) error
 	Upload(Stream) error
 	Launch(Stream) error
+	// Repeat is so many calls of Launch, at less cost. It returns how many it made.
+	Repeat(on Stream, times int64) (int64, error)
 	Destroy() error
 }

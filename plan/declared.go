@@ -77,11 +77,23 @@ func (p *planner) listDeleted(nodes []graph.Node) {
 	}
 }
 
+// nodePair is all that the differ looks at.
+type nodePair struct {
+	oldOp, newOp             graph.Op
+	oldDevice, newDevice     int
+	oldDisabled, newDisabled bool
+}
+
 func (p *planner) listNodeChange(a, b *graph.Node) {
 	d := differ{planner: p, describe: true}
 	compare(&d, cosmetic, "address", a.Address, b.Address)
 	moved := len(d.fields)
-	d.node(a, b)
+	// The instances of a block often share their ops, and so the text of a change.
+	if pair := (nodePair{a.Op, b.Op, a.Device, b.Device, a.Disabled, b.Disabled}); moved == 0 && pair == p.described {
+		d.fields = p.description
+	} else if d.node(a, b); moved == 0 {
+		p.described, p.description = pair, d.fields
+	}
 	switch {
 	case p.replaces(b.Address):
 		p.change(b.Address, b.Pos, Replaced, d.fields)

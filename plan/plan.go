@@ -148,7 +148,10 @@ type planner struct {
 	kept  []bool
 	// relocated holds the new buffers whose device address differs from before.
 	relocated map[graph.Address]bool
-	parsed    map[*graph.Program]*ptx.Module
+	// description holds the fields of the last pair of nodes that was described.
+	described   nodePair
+	description []Field
+	parsed      map[*graph.Program]*ptx.Module
 }
 
 // Unfused says why each pair of neighbouring kernels was not fused.

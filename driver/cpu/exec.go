@@ -151,6 +151,15 @@ func (e *execGraph) Upload(on driver.Stream) error {
 	return err
 }
 
+func (e *execGraph) Repeat(on driver.Stream, times int64) (made int64, err error) {
+	for ; made < times; made++ {
+		if err := e.Launch(on); err != nil {
+			return made, err
+		}
+	}
+	return made, nil
+}
+
 func (e *execGraph) Launch(on driver.Stream) error {
 	s, err := e.target(on)
 	if err != nil {

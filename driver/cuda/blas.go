@@ -15,6 +15,7 @@ import (
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/driver/internal/rules"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/native"
 )
 
 var (
@@ -49,13 +50,13 @@ var libcublas = sync.OnceValues(func() (uintptr, error) {
 	var broken error
 	for _, major := range majors {
 		name := "libcublas.so." + major
-		if handle, err := purego.Dlopen(name, purego.RTLD_LAZY|purego.RTLD_LOCAL); err == nil {
+		if handle, err := native.Open(name, purego.RTLD_LAZY|purego.RTLD_LOCAL); err == nil {
 			return handle, nil
 		}
 		for _, path := range installed(name) {
 			// cuBLAS needs cuBLASLt, which the loader would not look for beside it.
-			purego.Dlopen(filepath.Join(filepath.Dir(path), "libcublasLt.so."+major), purego.RTLD_LAZY|purego.RTLD_LOCAL)
-			handle, err := purego.Dlopen(path, purego.RTLD_LAZY|purego.RTLD_LOCAL)
+			native.Open(filepath.Join(filepath.Dir(path), "libcublasLt.so."+major), purego.RTLD_LAZY|purego.RTLD_LOCAL)
+			handle, err := native.Open(path, purego.RTLD_LAZY|purego.RTLD_LOCAL)
 			if err == nil {
 				return handle, nil
 			}

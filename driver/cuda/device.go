@@ -82,6 +82,16 @@ func Open(ordinals ...int) ([]driver.Device, error) {
 	return devices, nil
 }
 
+// Target is what to compile for to run on a GPU. It starts no context, and so is known sooner than Open returns.
+func Target(ordinal int) (graph.Target, error) {
+	_, version, err := start()
+	var d device
+	if err == nil {
+		err = d.describe(ordinal, version)
+	}
+	return d.info.Target, err
+}
+
 // start initializes the driver, and returns the number of GPUs and the driver's version.
 func start() (count, version int, err error) {
 	if err := cuInit.call(0); err != nil {

@@ -109,19 +109,29 @@ func (e *execGraph) Update(to driver.Graph) error {
 	})
 }
 
-func (e *execGraph) Upload(on driver.Stream) error { return e.submit(&cuGraphUpload, on) }
+func (e *execGraph) Upload(on driver.Stream) error {
+	_, err := e.submit(&cuGraphUpload, on, 1)
+	return err
+}
 
-func (e *execGraph) Launch(on driver.Stream) error { return e.submit(&cuGraphLaunch, on) }
+func (e *execGraph) Launch(on driver.Stream) error {
+	_, err := e.Repeat(on, 1)
+	return err
+}
 
-func (e *execGraph) submit(call *symbol, on driver.Stream) error {
+func (e *execGraph) Repeat(on driver.Stream, times int64) (int64, error) {
+	return e.submit(&cuGraphLaunch, on, times)
+}
+
+func (e *execGraph) submit(call *symbol, on driver.Stream, times int64) (made int64, err error) {
 	s, ok := on.(*stream)
 	if !ok {
-		return rules.ErrForeign
+		return 0, rules.ErrForeign
 	}
 	if e.handle == 0 {
-		return ledger.ErrDestroyed
+		return 0, ledger.ErrDestroyed
 	}
-	return s.do(func(f *frame) error {
+	err = s.do(func(f *frame) error {
 		if len(e.callbacks) > 0 {
 			s.prune()
 			s.hold(e.callbacks...)
@@ -129,8 +139,14 @@ func (e *execGraph) submit(call *symbol, on driver.Stream) error {
 				s.hold(callbacks...)
 			}
 		}
-		return f.call(call, e.handle, s.handle)
+		for ; made < times; made++ {
+			if err := f.call(call, e.handle, s.handle); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
+	return made, err
 }
 
 func (e *execGraph) Destroy() error {

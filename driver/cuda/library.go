@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/ebitengine/purego"
+
+	"github.com/gplan-dev/gplan/internal/native"
 )
 
 // ErrNoDevice is wrapped by Open and DriverVersion on a machine that has no
@@ -19,7 +21,7 @@ const oldestDriver = 12080
 
 var libcuda = sync.OnceValues(func() (uintptr, error) {
 	const name = "libcuda.so.1"
-	handle, err := purego.Dlopen(name, purego.RTLD_LAZY|purego.RTLD_LOCAL)
+	handle, err := native.Open(name, purego.RTLD_LAZY|purego.RTLD_LOCAL)
 	if err == nil {
 		return handle, nil
 	}

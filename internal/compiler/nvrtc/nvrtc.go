@@ -12,6 +12,8 @@ import (
 
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
+
+	"github.com/gplan-dev/gplan/internal/native"
 )
 
 // Library is a loaded NVRTC. It is safe for concurrent use, and never unloaded.
@@ -62,7 +64,7 @@ func (install Install) Load() (*Library, error) {
 }
 
 func open(path string) (*Library, error) {
-	handle, err := purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	handle, err := native.Open(path, purego.RTLD_NOW|purego.RTLD_LOCAL)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +103,7 @@ func open(path string) (*Library, error) {
 
 	// NVRTC opens its builtins by bare name, which fails outside the loader's
 	// path unless they are loaded already. If this fails too, compiling says so.
-	_, _ = purego.Dlopen(filepath.Join(filepath.Dir(path), "libnvrtc-builtins.so."+lib.Version), purego.RTLD_NOW|purego.RTLD_GLOBAL)
+	_, _ = native.Open(filepath.Join(filepath.Dir(path), "libnvrtc-builtins.so."+lib.Version), purego.RTLD_NOW|purego.RTLD_GLOBAL)
 	return &lib, nil
 }
 

@@ -29,6 +29,7 @@ const (
 )
 
 type worker struct {
+	heap      heap
 	at        workspace.Location
 	custody   *custody
 	workspace *workspace.Workspace
@@ -151,6 +152,7 @@ func (w *worker) keepHouse(term context.Context, whereabouts *whereabouts, termi
 			continue
 		case <-tick:
 		}
+		w.heap.collectWhileQuiet()
 		astray := whereabouts.check(w.workspace)
 		if whereabouts.deleted {
 			return

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/gplan-dev/gplan/apply"
 	"github.com/gplan-dev/gplan/config"
@@ -23,7 +24,7 @@ func (j *job) load(s *state.State) (*graph.Graph, error) {
 	var g *graph.Graph
 	err := j.timed(Loading, func() error {
 		var diagnostics config.Diagnostics
-		g, diagnostics = j.loader.Load(config.Options{Variables: j.Variables, Target: s.Target(), Previous: s.Graph, LineInfo: j.Verb == Test, Env: j.Env, Span: j.span()})
+		g, diagnostics = j.loader.Load(j.loadOptions(s.Target(), s.Graph))
 		if len(diagnostics) > 0 {
 			j.console.Tell(Event{Diagnostics: diagnostics})
 		}
@@ -33,6 +34,32 @@ func (j *job) load(s *state.State) (*graph.Graph, error) {
 		return nil
 	})
 	return g, err
+}
+
+func (j *job) loadOptions(target graph.Target, applied *graph.Graph) config.Options {
+	return config.Options{Variables: j.Variables, Target: target, Previous: applied, LineInfo: j.Verb == Test, Env: j.Env, Span: j.span()}
+}
+
+// openAndLoad loads the config while a first context starts, so that the load that counts finds all done.
+func (j *job) openAndLoad() (*apply.Engine, *graph.Graph, error) {
+	var ahead sync.WaitGroup
+	if j.engine.Load() == nil && j.recorded.Graph == nil {
+		ahead.Go(func() {
+			if target, ok := apply.GPUTarget(j.Device); ok {
+				j.planning.Lock()
+				defer j.planning.Unlock()
+				j.loader.Load(j.loadOptions(target, nil))
+			}
+		})
+	}
+	engine, err := j.open()
+	// Waiting cannot fail.
+	_ = j.timed(Loading, func() error { ahead.Wait(); return nil })
+	if err != nil {
+		return nil, nil, err
+	}
+	g, err := j.load(engine.State())
+	return engine, g, err
 }
 
 func (j *job) newPlan(s *state.State, g *graph.Graph, opts plan.Options) (p *plan.Plan, err error) {
@@ -89,11 +116,7 @@ func (j *job) applyConfig() (*apply.Engine, error) {
 		}
 		j.Variables, j.Options = saved.Variables, saved.Options
 	}
-	engine, err := j.open()
-	if err != nil {
-		return nil, err
-	}
-	g, err := j.load(engine.State())
+	engine, g, err := j.openAndLoad()
 	if err != nil {
 		return nil, err
 	}

@@ -34,11 +34,7 @@ type Mismatch struct {
 
 // test takes the checks by their number of replays, so that one run from fresh buffers serves them all.
 func (j *job) test() error {
-	engine, err := j.open()
-	if err != nil {
-		return err
-	}
-	g, err := j.load(engine.State())
+	engine, g, err := j.openAndLoad()
 	if err != nil {
 		return err
 	}
