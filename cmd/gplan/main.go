@@ -40,9 +40,9 @@ func root() *cli.Command {
 		Usage:     "plan, apply and replay CUDA graphs declared in HCL",
 		UsageText: "gplan COMMAND [PATH] [flags]\n\nPATH is the workspace: one .hcl file, or a folder of them. It is . by default.",
 		Commands: []*cli.Command{
-			validateCommand(), fmtCommand(), planCommand(), applyCommand(), replayCommand(), runCommand(), testCommand(),
+			initCommand(), validateCommand(), fmtCommand(), planCommand(), applyCommand(), replayCommand(), runCommand(), testCommand(),
 			outputCommand(), readCommand(), writeCommand(), statusCommand(), stopCommand(), snapshotCommand(), destroyCommand(),
-			compileCommand(), versionCommand(),
+			compileCommand(), profileCommand(), versionCommand(),
 		},
 		EnableShellCompletion:           true,
 		ConfigureShellCompletionCommand: func(completion *cli.Command) { completion.Hidden = false },
@@ -57,6 +57,7 @@ func root() *cli.Command {
 	}
 	for _, command := range app.Commands {
 		command.OnUsageError, command.DisableSliceFlagSeparator, command.HideHelpCommand = usageError, true, true
+		command.Action = traced(command.Action)
 	}
 	return app
 }
