@@ -41,7 +41,9 @@ func engineWith(t *testing.T, text string, opts apply.Options) *apply.Engine {
 	must(t, os.WriteFile(filepath.Join(dir, "main.hcl"), []byte(text), 0o600))
 	g, diagnostics := config.Load(dir, config.Options{})
 	must(t, diagnostics.Err())
-	opts.Devices = testDevices(t)
+	if opts.Devices == nil {
+		opts.Devices = testDevices(t)
+	}
 	engine := openEngine(t, opts)
 	p, err := engine.Plan(g, plan.Options{})
 	must(t, err)
