@@ -16,6 +16,7 @@ import (
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/compiler"
 	"github.com/gplan-dev/gplan/plan"
 )
 
@@ -168,6 +169,27 @@ func TestArgumentsReachTheKernelBitForBit(t *testing.T) {
 		if got, want := replayed(t, applyWritten(t, recording), 1, out.Address), pack(math.Float64bits(value), math.MaxUint64); !bytes.Equal(got, want) {
 			t.Errorf("%s gave %x, not %x", recording, got, want)
 		}
+	}
+}
+
+func TestASourceTakesItsHeadersAlong(t *testing.T) {
+	if _, err := compiler.Version(compiler.EnvFrom(os.Getenv)); err != nil {
+		t.Skip("needs NVRTC")
+	}
+	r := capture.Begin()
+	r.Code("include/bias.h", []byte("constexpr float bias = 0.5f;"))
+	r.Code("k.cu", []byte(`#include "include/bias.h"
+		template <int N> __global__ void stage(float *x, bool on) {
+			extern __shared__ float kept[];
+			kept[0] = *x * N;
+			if (on) *x = kept[0] + bias;
+		}`))
+	x := r.Buffer("x", graph.F32, pack[float32](2))
+	r.Record(capture.Launch{Code: "k.cu", Kernel: "stage<3>", Grid: graph.Dim3{1}, Block: graph.Dim3{1}, SharedMemory: 4, Args: []capture.Arg{x, capture.Number(uint8(1))}})
+	recording, err := r.End()
+	must(t, err)
+	if got := replayed(t, applyWritten(t, recording), 1, x.Address); !bytes.Equal(got, pack[float32](6.5)) {
+		t.Errorf("%s holds %x", x.Address, got)
 	}
 }
 

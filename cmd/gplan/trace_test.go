@@ -121,8 +121,8 @@ func describeValue(value *commonpb.AnyValue) string {
 	return value.GetStringValue()
 }
 
-// tracedWorkspace returns a function that runs gplan in a new workspace, with more of an environment.
-func tracedWorkspace(t *testing.T) func(args string, env ...string) (stderr string, err error) {
+// commandInWorkspace returns a function that runs gplan in a new workspace, with more of an environment.
+func commandInWorkspace(t *testing.T) func(args string, env ...string) (stderr string, err error) {
 	s, err := newSandbox()
 	dir := t.TempDir()
 	if err != nil || copyMissing(dir, "testdata/workspace") != nil {
@@ -148,7 +148,7 @@ func TestSpansReachACollector(t *testing.T) {
 	c := &collector{t: t}
 	server := httptest.NewServer(c)
 	defer server.Close()
-	gplan := tracedWorkspace(t)
+	gplan := commandInWorkspace(t)
 	export := func(args string, env ...string) received {
 		t.Helper()
 		if stderr, err := gplan(args, append(env, "OTEL_EXPORTER_OTLP_ENDPOINT="+server.URL)...); err != nil || stderr != "" {
@@ -209,7 +209,7 @@ func TestSpansReachACollectorOverTLS(t *testing.T) {
 	if err := os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	gplan, endpoint := tracedWorkspace(t), "OTEL_EXPORTER_OTLP_ENDPOINT="+server.URL
+	gplan, endpoint := commandInWorkspace(t), "OTEL_EXPORTER_OTLP_ENDPOINT="+server.URL
 	if stderr, err := gplan("run", endpoint); err != nil || !strings.Contains(stderr, "certificate") || len(c.take().spans) > 0 {
 		t.Errorf("an unknown authority gave %v and %q", err, stderr)
 	}
@@ -226,7 +226,7 @@ func TestAFailedExportIsAWarning(t *testing.T) {
 	silent := httptest.NewUnstartedServer(nil)
 	defer silent.Close()
 	closed.Close()
-	gplan := tracedWorkspace(t)
+	gplan := commandInWorkspace(t)
 	for want, setting := range map[string]string{
 		"HTTP status 404":         "ENDPOINT=" + refusing.URL,
 		"connection refused":      "ENDPOINT=" + closed.URL,
