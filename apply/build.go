@@ -18,32 +18,53 @@ type builder struct {
 }
 
 // list adds nodes to a graph in slot order, and returns the ones that no other follows.
+//
+// A conditional or a loop is given the device to itself, as if barriers stood on
+// both sides: with other branches beside one, CUDA now and then fails the launch.
 func (b builder) list(g driver.Graph, nodes []graph.Node, built []*builtNode) ([]driver.Dependency, error) {
 	order := make([]int32, len(nodes))
 	for i, node := range built {
 		order[node.slot] = int32(i)
 	}
-	ends, followed := make([]driver.Node, len(nodes)), make([]bool, len(nodes))
-	var needs []graph.Edge
+	// These two are by slot. Gate is the latest slot with bodies, which all the later ones follow.
+	ends, followed, gate := make([]driver.Node, len(nodes)), make([]bool, len(nodes)), -1
+	loose := func(until int) (slots []graph.Edge) {
+		for slot := max(gate, 0); slot < until; slot++ {
+			if !followed[slot] {
+				slots = append(slots, graph.Edge{From: int32(slot)})
+			}
+		}
+		return slots
+	}
 	var after []driver.Dependency
-	for _, i := range order {
-		needs, after = append(needs[:0], nodes[i].Needs...), after[:0]
-		slices.SortFunc(needs, func(a, b graph.Edge) int { return cmp.Compare(built[a.From].slot, built[b.From].slot) })
-		for _, edge := range needs {
+	follow := func(slots []graph.Edge) []driver.Dependency {
+		after = after[:0]
+		for _, edge := range slots {
 			after, followed[edge.From] = append(after, driver.Dependency{Node: ends[edge.From], Programmatic: edge.Programmatic}), true
 		}
+		return after
+	}
+	var needs []graph.Edge
+	for slot, i := range order {
+		needs = needs[:0]
+		for _, edge := range nodes[i].Needs {
+			if edge.From = int32(built[edge.From].slot); int(edge.From) > gate {
+				needs = append(needs, edge)
+			}
+		}
+		slices.SortFunc(needs, func(a, b graph.Edge) int { return cmp.Compare(a.From, b.From) })
+		if built[i].bodies != nil {
+			needs = loose(slot)
+			gate = slot
+		} else if len(needs) == 0 && gate >= 0 {
+			needs = append(needs, graph.Edge{From: int32(gate)})
+		}
 		var err error
-		if ends[i], err = b.add(g, &nodes[i], built[i], after); err != nil {
+		if ends[slot], err = b.add(g, &nodes[i], built[i], follow(needs)); err != nil {
 			return nil, err
 		}
 	}
-	var last []driver.Dependency
-	for _, i := range order {
-		if !followed[i] {
-			last = append(last, driver.Dependency{Node: ends[i]})
-		}
-	}
-	return last, nil
+	return follow(loose(len(nodes))), nil
 }
 
 // add adds a node, and returns what its successors wait for.
@@ -79,11 +100,6 @@ func (b builder) add(g driver.Graph, n *graph.Node, built *builtNode, after []dr
 	for i, body := range bodies {
 		if last, err = b.list(graphs[i], body, built.bodies[i]); err != nil {
 			return 0, err
-		}
-		if kind != driver.While && !slices.ContainsFunc(body, func(n graph.Node) bool { return n.Op.Kind() != "barrier" }) {
-			if err := b.addNothing(graphs[i], n.Device); err != nil {
-				return 0, nodeError(n, err)
-			}
 		}
 	}
 	if kind == driver.While {

@@ -40,15 +40,6 @@ func (b builder) idleWork(n *graph.Node) (driver.Work, error) {
 	return kernel, err
 }
 
-// addNothing gives a body with no work a kernel.
-func (b builder) addNothing(g driver.Graph, device int) error {
-	function, err := b.function(fillProgram.ID, "nothing", device)
-	if err == nil {
-		_, err = g.Add(driver.Kernel{Function: function, Grid: graph.Dim3{1, 1, 1}, Block: graph.Dim3{1, 1, 1}})
-	}
-	return err
-}
-
 // sinkSize has room for the two ends of a copy.
 const sinkSize = 16
 
