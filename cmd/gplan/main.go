@@ -42,7 +42,7 @@ func root() *cli.Command {
 		Commands: []*cli.Command{
 			initCommand(), validateCommand(), fmtCommand(), planCommand(), applyCommand(), replayCommand(), runCommand(), testCommand(),
 			outputCommand(), readCommand(), writeCommand(), statusCommand(), stopCommand(), snapshotCommand(), destroyCommand(),
-			compileCommand(), profileCommand(), versionCommand(),
+			compileCommand(), graphCommand(), profileCommand(), versionCommand(),
 		},
 		EnableShellCompletion:           true,
 		ConfigureShellCompletionCommand: func(completion *cli.Command) { completion.Hidden = false },

@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/revision"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
 	"github.com/gplan-dev/gplan/plan"
@@ -15,12 +16,17 @@ import (
 func planCommand() *cli.Command {
 	return &cli.Command{
 		Name: "plan", Usage: "show what apply would do: update in place or rebuild, and why", ArgsUsage: "[PATH]",
-		Flags: append(planningFlags(), deviceFlag(), jsonFlag(),
+		Flags: append(planningFlags(), deviceFlag(), jsonFlag(), fromFlag(),
+			&cli.BoolFlag{Name: "markdown", Usage: "print Markdown, for a pull request"},
 			&cli.StringFlag{Name: "out", TakesFile: true, Usage: "save the plan to `FILE`.gplan, for apply"},
 			&cli.BoolFlag{Name: "detailed-exitcode", Usage: "exit with 2 if anything changes"},
 			&cli.BoolFlag{Name: "explain", Usage: "also say why neighbouring kernels were not fused"}),
 		Action: runPlan,
 	}
+}
+
+func fromFlag() cli.Flag {
+	return &cli.StringFlag{Name: "from", Usage: "compare with the git commit `REV`, not with what is applied; needs no GPU or weights"}
 }
 
 func runPlan(ctx context.Context, cmd *cli.Command) error {
@@ -29,19 +35,28 @@ func runPlan(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	v.PlanFile, v.Explain = absolute(cmd.String("out")), cmd.Bool("explain")
-	if v.PlanFile == workspace.Pipe {
-		return errors.New("a saved plan is a file, not a pipe")
+	var response workspace.Response
+	switch {
+	case v.PlanFile == workspace.Pipe:
+		err = errors.New("a saved plan is a file, not a pipe")
+	case v.json && cmd.Bool("markdown"):
+		err = errors.New("-json and -markdown cannot share standard output")
+	case cmd.IsSet("from"):
+		response, err = v.planFrom(cmd.String("from"))
+	default:
+		response, err = v.ask(ctx)
 	}
-	response, err := v.ask(ctx)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if v.json {
+	case v.json:
 		err = view.JSON(os.Stdout, struct {
 			*plan.Summary
 			Unfused []plan.Reason `json:"unfused,omitempty"`
 		}{response.Plan, response.Unfused})
-	} else {
+	case cmd.Bool("markdown"):
+		err = view.Markdown(os.Stdout, response.Plan, response.Unfused)
+	default:
 		v.results.Plan(response.Plan)
 		v.results.Unfused(response.Unfused)
 	}
@@ -49,4 +64,18 @@ func runPlan(ctx context.Context, cmd *cli.Command) error {
 		return exitCode(2)
 	}
 	return err
+}
+
+func (v *invocation) planFrom(commit string) (response workspace.Response, err error) {
+	if v.PlanFile != "" {
+		return response, errors.New("a plan -from a commit is only for review, so -out cannot save it for apply")
+	}
+	p, err := revision.Plan(v.at, commit, v.Request, v.Tell)
+	if err != nil {
+		return response, err
+	}
+	if response.Plan = &p.Summary; v.Explain {
+		response.Unfused = p.Unfused()
+	}
+	return response, nil
 }

@@ -57,6 +57,13 @@ func (t Text) Plan(p *plan.Summary) {
 	t.Line("%s%s", text.String(), t.paint(color.Bold, conclusion(p)))
 }
 
+// PlanText is what Plan shows, without colour.
+func PlanText(p *plan.Summary) string {
+	var text strings.Builder
+	Text{out: &text}.Plan(p)
+	return text.String()
+}
+
 // Unfused shows why neighbouring kernels were not fused.
 func (t Text) Unfused(reasons []plan.Reason) {
 	if len(reasons) > 0 {

@@ -47,6 +47,14 @@ func Locate(path, dataDir string) (Location, error) {
 	return at, err
 }
 
+// Folder is the workspace if it is a folder, and otherwise the one that holds it.
+func (l Location) Folder() string {
+	if info, err := os.Stat(l.Path); err == nil && info.IsDir() {
+		return l.Path
+	}
+	return filepath.Dir(l.Path)
+}
+
 // ShortHash names a path in a few characters.
 func ShortHash(path string) string {
 	sum := sha256.Sum256([]byte(path))

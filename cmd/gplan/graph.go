@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/picture"
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/revision"
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
+	"github.com/gplan-dev/gplan/config"
+	"github.com/gplan-dev/gplan/plan"
+	"github.com/gplan-dev/gplan/state"
+)
+
+func graphCommand() *cli.Command {
+	return &cli.Command{
+		Name: "graph", Usage: "draw the graph, with the plan's changes in colour; needs no device", ArgsUsage: "[PATH]",
+		Flags: append(variableFlags(), optimizeFlag(), fromFlag(),
+			&cli.StringFlag{Name: "format", Value: "dot", Usage: "print `FORMAT`: dot (the default), mermaid, or html for one page that works offline"}),
+		Action: runGraph,
+	}
+}
+
+func runGraph(ctx context.Context, cmd *cli.Command) error {
+	v, err := invoke(cmd, workspace.Inspect)
+	if err != nil {
+		return err
+	}
+	format := cmd.String("format")
+	if !slices.Contains([]string{"dot", "mermaid", "html"}, format) {
+		return fmt.Errorf("-format is dot, mermaid or html, not %q", format)
+	}
+	var p *plan.Plan
+	caption := picture.Caption{Title: filepath.Base(v.at.Path), Baseline: cmd.String("from")}
+	if cmd.IsSet("from") {
+		p, err = revision.Plan(v.at, caption.Baseline, v.Request, v.Tell)
+	} else if p, err = v.planFromRecord(ctx); err == nil && p.Strategy != plan.Create {
+		caption.Baseline = "the last apply"
+	}
+	if err != nil {
+		return err
+	}
+	var changes []plan.Change
+	if caption.Baseline != "" {
+		changes, caption.Plan = p.Changes, view.PlanText(&p.Summary)
+	}
+	var text string
+	switch format {
+	case "dot":
+		text = picture.New(p, changes).DOT()
+	case "mermaid":
+		text = picture.New(p, changes).Mermaid()
+	default:
+		if text, err = picture.Page(p, changes, caption, v.at.Folder()); err != nil {
+			return err
+		}
+	}
+	_, err = os.Stdout.WriteString(text)
+	return err
+}
+
+// planFromRecord plans in this process. Where the state or the plan has a
+// fault, the config can still be drawn, so it plans from nothing.
+func (v *invocation) planFromRecord(ctx context.Context) (*plan.Plan, error) {
+	prior, fault := v.recordedState(ctx)
+	g, err := v.loadForReview(config.Options{Target: prior.Target(), Previous: prior.Graph})
+	if err != nil {
+		return nil, err
+	}
+	if fault == nil {
+		var p *plan.Plan
+		if p, fault = plan.New(prior, g, v.Options); fault == nil {
+			return p, nil
+		}
+	}
+	v.messages.Line("No changes are shown, because: %s", fault)
+	return plan.New(nil, g, v.Options)
+}
+
+// recordedState returns the zero State with an error.
+func (v *invocation) recordedState(ctx context.Context) (*state.State, error) {
+	response, err := v.ask(ctx)
+	if err != nil || !response.Status.Applied {
+		return &state.State{}, err
+	}
+	w, err := workspace.Recorded(v.at, true)
+	if err != nil {
+		return &state.State{}, err
+	}
+	return w.State(), nil
+}

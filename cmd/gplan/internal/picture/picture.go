@@ -1,0 +1,185 @@
+// Package picture draws a planned graph as DOT, Mermaid or a web page. Whatever
+// a config names stays text in each.
+package picture
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/plan"
+)
+
+// Picture is what every format draws. The page reads its JSON form.
+type Picture struct {
+	// Nodes are in an order in which every edge leads forward.
+	Nodes []node `json:"nodes"`
+	Edges []edge `json:"edges"`
+	// Changed are the buffers that the plan changes.
+	Changed []node `json:"changed"`
+}
+
+// The kinds of node besides those of ops.
+const (
+	// endKind joins the bodies of a loop or conditional.
+	endKind    = "end"
+	bufferKind = "buffer"
+)
+
+type node struct {
+	// Sources are the config's addresses for it: several if it is fused.
+	Sources []graph.Address `json:"sources"`
+	// Clusters are the blocks around it, outermost first, and Name is the rest of its first address.
+	Clusters []step      `json:"clusters"`
+	Name     step        `json:"name"`
+	Kind     string      `json:"kind"`
+	Note     string      `json:"note,omitempty"`
+	Action   plan.Action `json:"action,omitempty"`
+	Idle     bool        `json:"idle,omitempty"`
+}
+
+// step is one block of an address, such as group.layer and [2].
+type step struct {
+	Block string `json:"block"`
+	Key   string `json:"key,omitempty"`
+}
+
+func (s step) String() string { return s.Block + s.Key }
+
+type edge struct {
+	From int `json:"from"`
+	To   int `json:"to"`
+	// Overlaps says that the second kernel may start before the first has ended.
+	Overlaps bool `json:"overlaps,omitempty"`
+}
+
+// New draws the graph that a plan gives the device, with some changes in colour.
+func New(p *plan.Plan, changes []plan.Change) *Picture {
+	d := drawer{Picture: &Picture{Nodes: []node{}, Edges: []edge{}, Changed: []node{}}, actions: map[graph.Address]plan.Action{}}
+	for _, change := range changes {
+		d.actions[change.Address] = change.Action
+	}
+	for _, setup := range p.Optimized.Setups {
+		for n := range graph.Walk(setup.Nodes) {
+			d.actions[n.Address] = d.actions[setup.Address]
+		}
+		d.list(setup.Nodes)
+	}
+	d.list(p.Optimized.Nodes)
+	for _, change := range changes {
+		n := newNode([]graph.Address{change.Address})
+		switch n.Action, n.Note = change.Action, string(change.Action); {
+		case n.Kind == bufferKind:
+			d.Changed = append(d.Changed, n)
+		case change.Action == plan.Deleted && n.Kind != "output" && n.Kind != "setup":
+			d.Nodes = append(d.Nodes, n)
+		}
+	}
+	return d.Picture
+}
+
+type drawer struct {
+	*Picture
+	actions map[graph.Address]plan.Action
+}
+
+// list draws nodes, and returns those that follow no other and those that no other follows.
+func (d drawer) list(nodes []graph.Node) (first, last []int) {
+	ends, followed := make([]int, len(nodes)), make([]bool, len(nodes))
+	for i := range nodes {
+		start := len(d.Nodes)
+		for _, need := range nodes[i].Needs {
+			d.Edges, followed[need.From] = append(d.Edges, edge{ends[need.From], start, need.Programmatic}), true
+		}
+		if ends[i] = d.node(&nodes[i]); len(nodes[i].Needs) == 0 {
+			first = append(first, start)
+		}
+	}
+	for i, end := range ends {
+		if !followed[i] {
+			last = append(last, end)
+		}
+	}
+	return first, last
+}
+
+// node draws a node, and returns what its successors follow.
+func (d drawer) node(n *graph.Node) int {
+	drawn := newNode([]graph.Address{n.Address})
+	if len(n.Sources) > 1 {
+		drawn = newNode(n.Sources)
+	}
+	drawn.Note, drawn.Idle = note(n), n.Idle()
+	for _, source := range drawn.Sources {
+		if action := d.actions[source]; drawn.Action == "" {
+			drawn.Action = action
+		} else if action != "" && action != drawn.Action {
+			drawn.Action = plan.Updated
+		}
+	}
+	head := len(d.Nodes)
+	if n.Bodies() == nil {
+		d.Nodes = append(d.Nodes, drawn)
+		return head
+	}
+	drawn.Clusters, drawn.Name = append(drawn.Clusters, drawn.Name), step{Block: drawn.Kind}
+	d.Nodes = append(d.Nodes, drawn)
+	var lasts []int
+	for _, body := range n.Bodies() {
+		first, last := d.list(body)
+		for _, to := range first {
+			d.Edges = append(d.Edges, edge{From: head, To: to})
+		}
+		if lasts = append(lasts, last...); len(body) == 0 && !slices.Contains(lasts, head) {
+			lasts = append(lasts, head)
+		}
+	}
+	for _, from := range lasts {
+		d.Edges = append(d.Edges, edge{From: from, To: len(d.Nodes)})
+	}
+	d.Nodes = append(d.Nodes, node{Sources: drawn.Sources, Clusters: drawn.Clusters, Name: step{Block: endKind}, Kind: endKind})
+	return len(d.Nodes) - 1
+}
+
+// newNode puts a node inside the blocks that all of its sources share.
+func newNode(sources []graph.Address) node {
+	all := steps(sources[0])
+	shared := len(all) - 1
+	for _, source := range sources[1:] {
+		for other := steps(source); shared >= len(other) || !slices.Equal(all[:shared], other[:shared]); {
+			shared--
+		}
+	}
+	n := node{Sources: sources, Clusters: slices.Clip(all[:shared]), Name: all[len(all)-1]}
+	n.Kind, _, _ = strings.Cut(n.Name.Block, ".")
+	for _, outer := range slices.Backward(all[shared : len(all)-1]) {
+		n.Name.Block = outer.String() + "." + n.Name.Block
+	}
+	return n
+}
+
+// steps splits an address into blocks. Each is a type and a label, but for those that take no label.
+func steps(address graph.Address) (all []step) {
+	for rest := string(address); rest != ""; {
+		end := nameEnd(rest, 0)
+		if kind := rest[:end]; kind != "setup" && kind != "then" && kind != "else" && end < len(rest) {
+			end = nameEnd(rest, end+1)
+		}
+		s := step{Block: rest[:end]}
+		if rest = rest[end:]; strings.HasPrefix(rest, "[") {
+			quoted, _ := strconv.QuotedPrefix(rest[1:]) // empty for an index
+			end = len(quoted) + strings.IndexByte(rest[len(quoted)+1:], ']') + 2
+			s.Key, rest = rest[:end], rest[end:]
+		}
+		all, rest = append(all, s), strings.TrimPrefix(rest, ".")
+	}
+	return all
+}
+
+func nameEnd(text string, start int) int {
+	if end := strings.IndexAny(text[start:], ".["); end >= 0 {
+		return start + end
+	}
+	return len(text)
+}

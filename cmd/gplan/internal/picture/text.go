@@ -1,0 +1,186 @@
+package picture
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/gplan-dev/gplan/plan"
+)
+
+// colours are the fill and the outline for an action. The page has the same.
+func colours(action plan.Action) (fill, outline string) {
+	switch action {
+	case plan.Created:
+		return "#dafbe1", "#1a7f37"
+	case plan.Deleted, plan.Replaced:
+		return "#ffebe9", "#cf222e"
+	case plan.Moved:
+		return "#ddf4ff", "#0969da"
+	}
+	return "#fff8c5", "#bf8700"
+}
+
+// cluster is a block with what it holds.
+type cluster struct {
+	name  string
+	nodes []int
+	inner []*cluster
+}
+
+// arrange returns every node, buffers too, and the tree of their blocks.
+func (p *Picture) arrange() ([]node, *cluster) {
+	type place struct {
+		outer *cluster
+		step  step
+	}
+	nodes, root, known := slices.Concat(p.Nodes, p.Changed), &cluster{}, map[place]*cluster{}
+	for i, n := range nodes {
+		at := root
+		for _, s := range n.Clusters {
+			if known[place{at, s}] == nil {
+				known[place{at, s}] = &cluster{name: s.String()}
+				at.inner = append(at.inner, known[place{at, s}])
+			}
+			at = known[place{at, s}]
+		}
+		at.nodes = append(at.nodes, i)
+	}
+	return nodes, root
+}
+
+// label joins a node's addresses and note, each made safe.
+func (n node) label(safe func(string) string, lineBreak string) string {
+	var lines []string
+	for _, source := range n.Sources {
+		lines = append(lines, safe(string(source)))
+	}
+	if n.Note != "" {
+		lines = append(lines, safe(n.Note))
+	}
+	return strings.Join(lines, lineBreak)
+}
+
+// DOT is the picture for Graphviz. A node's identifier is its address.
+func (p *Picture) DOT() string {
+	// Graphviz reads entities in any label.
+	safe := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;").Replace
+	nodes, root := p.arrange()
+	ids, taken := make([]string, len(nodes)), map[string]bool{}
+	for i, n := range nodes {
+		// The end of a body has its loop's address, as may a node that is deleted.
+		for ids[i] = safe(string(n.Sources[0])); taken[ids[i]]; {
+			ids[i] += "'"
+		}
+		taken[ids[i]] = true
+	}
+	var text strings.Builder
+	text.WriteString("digraph gplan {\n  graph [fontname=Helvetica, style=rounded, color=gray, labeljust=l]\n")
+	text.WriteString("  node [fontname=Helvetica, shape=box, style=\"rounded,filled\", fillcolor=white]\n")
+	clusters := 0
+	var write func(c *cluster, indent string)
+	write = func(c *cluster, indent string) {
+		for _, i := range c.nodes {
+			fmt.Fprintf(&text, "%s\"%s\" [%s]\n", indent, ids[i], dotAttributes(nodes[i], safe))
+		}
+		for _, inner := range c.inner {
+			clusters++
+			fmt.Fprintf(&text, "%ssubgraph cluster_%d {\n%[1]s  label=\"%[3]s\"\n", indent, clusters, safe(inner.name))
+			write(inner, indent+"  ")
+			text.WriteString(indent + "}\n")
+		}
+	}
+	write(root, "  ")
+	for _, e := range p.Edges {
+		if fmt.Fprintf(&text, `  "%s" -> "%s"`, ids[e.From], ids[e.To]); e.Overlaps {
+			text.WriteString(" [style=dashed]")
+		}
+		text.WriteString("\n")
+	}
+	return text.String() + "}\n"
+}
+
+func dotAttributes(n node, safe func(string) string) string {
+	attributes := `label="` + n.label(safe, `\n`) + `"`
+	switch {
+	case n.Kind == endKind:
+		return "shape=point"
+	case n.Kind == bufferKind:
+		attributes += ", shape=cylinder"
+	case n.Idle:
+		attributes += ", fontcolor=gray"
+	}
+	if fill, outline := colours(n.Action); n.Action != "" {
+		attributes += fmt.Sprintf(", fillcolor=%q, color=%q", fill, outline)
+	}
+	return attributes
+}
+
+// Mermaid is the picture as a flowchart.
+func (p *Picture) Mermaid() string {
+	nodes, root := p.arrange()
+	var text strings.Builder
+	text.WriteString("flowchart TD\n")
+	clusters := 0
+	var write func(c *cluster, indent string)
+	write = func(c *cluster, indent string) {
+		for _, i := range c.nodes {
+			fmt.Fprintf(&text, "%sn%d%s\n", indent, i, mermaidShape(nodes[i]))
+		}
+		for _, inner := range c.inner {
+			clusters++
+			fmt.Fprintf(&text, "%ssubgraph c%d [\"%s\"]\n", indent, clusters, mermaidText(inner.name))
+			write(inner, indent+"  ")
+			text.WriteString(indent + "end\n")
+		}
+	}
+	write(root, "  ")
+	for _, e := range p.Edges {
+		arrow := "-->"
+		if e.Overlaps {
+			arrow = "-.->"
+		}
+		fmt.Fprintf(&text, "  n%d %s n%d\n", e.From, arrow, e.To)
+	}
+	var styled []plan.Action
+	for _, n := range nodes {
+		if fill, outline := colours(n.Action); n.Action != "" && !slices.Contains(styled, n.Action) {
+			fmt.Fprintf(&text, "  classDef %s fill:%s,stroke:%s,color:#1f2328\n", n.Action, fill, outline)
+			styled = append(styled, n.Action)
+		}
+	}
+	return text.String()
+}
+
+func mermaidShape(n node) string {
+	shape := `("` + n.label(mermaidText, "<br>") + `")`
+	switch n.Kind {
+	case endKind:
+		shape = `((" "))`
+	case bufferKind:
+		shape = "[" + shape + "]"
+	}
+	if n.Action != "" {
+		shape += ":::" + string(n.Action)
+	}
+	return shape
+}
+
+// mermaidText writes as an entity all that Mermaid, its Markdown or HTML might act on.
+func mermaidText(text string) string {
+	runes := []rune(text)
+	word := func(i int) bool {
+		return 0 <= i && i < len(runes) && (unicode.IsLetter(runes[i]) || unicode.IsDigit(runes[i]))
+	}
+	var safe strings.Builder
+	for i, r := range runes {
+		// Any line with "direction" before a space is a statement, even within quotes.
+		if word(i) || strings.ContainsRune(".,[]", r) || (r == '_' || r == '-') && word(i-1) && word(i+1) || r == ' ' && !strings.HasSuffix(safe.String(), "direction") {
+			safe.WriteRune(r)
+		} else {
+			fmt.Fprintf(&safe, "#%d;", r)
+		}
+	}
+	return safe.String()
+}

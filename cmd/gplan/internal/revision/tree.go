@@ -1,0 +1,159 @@
+package revision
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// tree is the file system as it was at a commit, under a temporary folder. Only
+// what differs is checked out. All else, untracked or outside the repository, is a link to the real thing.
+type tree struct {
+	scratch, root string
+	// tracked holds the commit's files, and differing the paths that are not to be linked.
+	// folders are those that have to be real. All are the real absolute paths.
+	tracked, differing, folders map[string]bool
+	notes                       []string
+}
+
+// git runs a command in a folder, and returns its output without the last line end.
+func git(dir, input string, env []string, args ...string) (string, error) {
+	command := exec.Command("git", append([]string{"--no-optional-locks", "-c", "core.splitIndex=false"}, args...)...)
+	var complaint bytes.Buffer
+	command.Dir, command.Stdin, command.Stderr = dir, strings.NewReader(input), &complaint
+	command.Env = append(command.Environ(), env...)
+	output, err := command.Output()
+	if err != nil && complaint.Len() > 0 {
+		err = fmt.Errorf("git: %s", strings.TrimPrefix(strings.TrimSpace(complaint.String()), "fatal: "))
+	}
+	return strings.TrimSuffix(string(output), "\n"), err
+}
+
+// resolve finds the repository of a folder, and a commit in it.
+func resolve(dir, revision string) (repository, commit string, err error) {
+	if repository, err = git(dir, "", nil, "rev-parse", "--show-toplevel"); err != nil {
+		return "", "", fmt.Errorf("-from needs git, and a workspace in a repository: %w", err)
+	}
+	// The suffix would be taken as part of a search, such as :/text, so it gets a step of its own.
+	commit = revision
+	for _, suffix := range []string{"", "^{commit}"} {
+		if err == nil && !strings.HasPrefix(revision, "-") {
+			commit, err = git(repository, "", nil, "rev-parse", "--verify", "--quiet", commit+suffix)
+		}
+	}
+	if err != nil || strings.HasPrefix(revision, "-") || strings.HasPrefix(commit, "^") {
+		return "", "", fmt.Errorf("the repository at %s has no commit %q; in a shallow clone, fetch it first", repository, revision)
+	}
+	return repository, commit, nil
+}
+
+func checkOut(repository, commit string) (*tree, error) {
+	scratch, err := os.MkdirTemp("", "gplan-from-")
+	if err != nil {
+		return nil, err
+	}
+	t := &tree{scratch: scratch, tracked: map[string]bool{}, differing: map[string]bool{}, folders: map[string]bool{}}
+	if t.root, err = filepath.Abs(filepath.Join(scratch, "root")); err == nil {
+		err = t.add(repository, commit)
+	}
+	t.folders[string(filepath.Separator)] = true
+	for _, dir := range slices.Sorted(maps.Keys(t.folders)) {
+		if err == nil {
+			err = t.link(dir)
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, t.remove())
+	}
+	return t, nil
+}
+
+func (t *tree) remove() error { return os.RemoveAll(t.scratch) }
+
+// then is where a real path lies in the tree, and now is the reverse, for any text with paths in it.
+func (t *tree) then(path string) string { return t.root + path }
+func (t *tree) now(text string) string  { return strings.ReplaceAll(text, t.root, "") }
+
+func records(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == 0 })
+}
+
+// add checks out what differs in a repository, and in its submodules.
+func (t *tree) add(repository, commit string) error {
+	changed, diffErr := git(repository, "", nil, "diff", "--name-only", "-z", "--no-renames", "--ignore-submodules", commit, "--")
+	entries, listErr := git(repository, "", nil, "ls-tree", "-r", "-z", commit)
+	if err := errors.Join(diffErr, listErr); err != nil {
+		return err
+	}
+	for _, name := range records(changed) {
+		t.setApart(filepath.Join(repository, name))
+	}
+	var wanted strings.Builder
+	for _, entry := range records(entries) {
+		about, name, _ := strings.Cut(entry, "\t")
+		path, fields := filepath.Join(repository, name), strings.Fields(about)
+		switch mode, object := fields[0], fields[2]; mode {
+		case "160000":
+			t.addSubmodule(path, object)
+			continue
+		case "120000":
+			t.setApart(path) // a link has to lead to the old file
+		}
+		if t.tracked[path] = true; t.differing[path] {
+			wanted.WriteString(name + "\x00")
+		}
+	}
+	if wanted.Len() == 0 {
+		return nil
+	}
+	index := []string{"GIT_INDEX_FILE=" + t.root + "-index-" + commit}
+	if _, err := git(repository, "", index, "read-tree", commit); err != nil {
+		return err
+	}
+	_, err := git(repository, wanted.String(), index, "checkout-index", "--prefix="+t.then(repository)+"/", "-z", "--stdin")
+	return err
+}
+
+func (t *tree) addSubmodule(path, commit string) {
+	if _, err := os.Stat(filepath.Join(path, ".git")); err != nil {
+		return
+	}
+	if err := t.add(path, commit); err != nil {
+		t.notes = append(t.notes, fmt.Sprintf("The submodule %s counts as unchanged, since its old commit cannot be read: %s", path, err))
+	}
+}
+
+func (t *tree) setApart(path string) {
+	t.differing[path] = true
+	for dir := filepath.Dir(path); !t.folders[dir]; dir = filepath.Dir(dir) {
+		t.folders[dir] = true
+	}
+}
+
+// link fills a folder of the tree with links to whatever it lacks. Its parent has had its turn.
+func (t *tree) link(dir string) error {
+	if info, err := os.Lstat(t.then(dir)); err == nil && !info.IsDir() || !t.folders[filepath.Dir(dir)] {
+		delete(t.folders, dir) // it was a file or a link then, and nothing may be written through that
+		return nil
+	}
+	if err := os.MkdirAll(t.then(dir), 0o700); err != nil {
+		return err
+	}
+	// A folder above the repository may be closed to listing.
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if path := filepath.Join(dir, entry.Name()); !t.folders[path] && !t.differing[path] {
+			if err := os.Symlink(path, t.then(path)); err != nil && !errors.Is(err, fs.ErrExist) {
+				return err
+			}
+		}
+	}
+	return nil
+}
