@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"encoding/json"
@@ -57,7 +58,8 @@ func TestScript(t *testing.T) {
 					t.Error(err)
 				}
 			})
-			env.Vars = append(env.Vars, s.env...)
+			// SAME_DEVICES is another spelling of the visible devices.
+			env.Vars = append(append(env.Vars, s.env...), "SAME_DEVICES="+cmp.Or(os.Getenv("CUDA_VISIBLE_DEVICES"), "0")+",")
 			v1, err := fs.Sub(testdata, "testdata/v1")
 			return errors.Join(err, os.CopyFS(filepath.Join(env.WorkDir, "v1"), v1), copyMissing(env.WorkDir, "testdata/workspace"))
 		},
@@ -77,10 +79,7 @@ func TestScript(t *testing.T) {
 }
 
 func testDevice() string {
-	if device := os.Getenv("GPLAN_DEVICE"); device != "" {
-		return device
-	}
-	return "cpu"
+	return cmp.Or(os.Getenv("GPLAN_DEVICE"), "cpu")
 }
 
 // copyMissing copies the files of an embedded folder that dir does not have.

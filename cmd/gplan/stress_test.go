@@ -102,9 +102,12 @@ func TestKills(t *testing.T) {
 	outcomes := map[string]int{}
 	for cut := 0; cut < *kills; {
 		args := randomCommand(r)
-		victim := []string{"worker", "client"}[r.IntN(2)]
+		victim := []string{"worker", "client"}[cut%2]
 		delay := time.Duration(r.Float64() * spans[args[0]])
-		stderr, err := s.runAndKill(args, victim, delay)
+		stderr, late, err := s.runAndKill(args, victim, delay)
+		if spans[args[0]] *= 1.03; late {
+			spans[args[0]] *= 0.85
+		}
 		event := fmt.Sprintf("gplan %s, its %s killed after %s (%v)\n%s", strings.Join(args, " "), victim, delay, err, stderr)
 		if err != nil && (victim == "client") == strings.Contains(stderr, "worker died") || strings.Contains(stderr, "goroutine ") {
 			t.Fatalf("an unexpected failure of %s", event)
@@ -114,10 +117,8 @@ func TestKills(t *testing.T) {
 		if suspect && (err == nil || victim == "client" || !strings.Contains(stderr, "half written: buffer.x")) {
 			t.Fatalf("%v are half written after %s", s.status.HalfWritten, event)
 		}
-		if err == nil {
-			spans[args[0]] *= 0.9
-		} else {
-			spans[args[0]] *= 1.05
+		// A command whose worker died before its turn goes to the next, and does not count.
+		if err != nil {
 			outcomes[fmt.Sprintf("%s in %s, half written %t", victim, args[0], suspect)]++
 			cut++
 		}
@@ -167,7 +168,8 @@ func (s *stress) gplan(args ...string) []byte {
 	return stdout
 }
 
-func (s *stress) runAndKill(args []string, victim string, delay time.Duration) (stderr string, err error) {
+// runAndKill also reports whether the command had ended by the time of the kill.
+func (s *stress) runAndKill(args []string, victim string, delay time.Duration) (stderr string, late bool, err error) {
 	target, err := os.FindProcess(s.status.WorkerPID)
 	s.must(err)
 	defer target.Release()
@@ -175,14 +177,17 @@ func (s *stress) runAndKill(args []string, victim string, delay time.Duration) (
 	if s.must(cmd.Start()); victim == "client" {
 		target = cmd.Process
 	}
+	result := make(chan error, 1)
+	go func() { result <- cmd.Wait() }()
 	time.Sleep(delay)
+	late = len(result) > 0
 	// It may have ended by itself.
 	_ = target.Kill()
-	err = cmd.Wait()
+	err = <-result
 	if victim == "worker" && !eventually(func() bool { return ended(target.Pid) }) {
 		s.Fatal("the worker outlived SIGKILL")
 	}
-	return messages.String(), err
+	return messages.String(), late, err
 }
 
 // startOver shows that an apply converges, and gives buffer.kept contents that only the device has.
