@@ -162,3 +162,32 @@ func TestALargeBufferArrivesWhole(t *testing.T) {
 		t.Error("a short source was taken")
 	}
 }
+
+// TestBranchesBesideALoop has the shape of a graph that CUDA fails to launch unless the loop runs alone.
+func TestBranchesBesideALoop(t *testing.T) {
+	engine := engineWith(t, `
+program "p" { source = "edits.ptx" }
+loop "l" { max_iterations = 2 }
+group "branch" {
+  count = 6
+  buffer "x" {
+    count  = 2
+    type   = "f32"
+    shape  = [60]
+    memory = count.index == 0 ? "host" : "device"
+  }
+  kernel "k" {
+    count    = 2
+    program  = program.p
+    function = "shift"
+    grid     = [2]
+    block    = [64]
+    args     = [buffer.x[count.index], buffer.x[1 - count.index], 1, 60]
+  }
+}`, apply.Options{})
+	_, err := engine.Replay(t.Context(), 1000)
+	must(t, err)
+	if got := firstFloat(t, engine, "group.branch[5].buffer.x[0]"); got != 2000 {
+		t.Errorf("got %v", got)
+	}
+}

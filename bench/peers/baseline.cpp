@@ -22,6 +22,7 @@
 namespace {
 
 constexpr int kThreads = 1024, kBlock = 256, kChains = 8, kStages = 8;
+constexpr int kPlaces = 8, kPlaceFloats = 65536;
 
 [[noreturn]] void fail(const std::string &why) {
   std::fprintf(stderr, "baseline: %s\n", why.c_str());
@@ -114,6 +115,31 @@ class Baseline {
     return graph;
   }
 
+  CUgraph chain_on(CUdeviceptr x, int size) {
+    CUgraph graph = empty_graph();
+    CUgraphNode tail = nullptr;
+    float a = 1;
+    int n = kThreads;
+    void *args[] = {&x, &a, &n};
+    for (int i = 0; i < size; i++) append(graph, tail, add_, n, args);
+    return graph;
+  }
+
+  // A small kernel's time depends by a tenth on where its buffer lies.
+  CUdeviceptr fastest_place() {
+    CUdeviceptr places = zeros(kPlaces * kPlaceFloats);
+    std::map<double, CUdeviceptr> by_time;
+    for (int i = 0; i < kPlaces; i++) {
+      CUdeviceptr x = places + i * kPlaceFloats * sizeof(float);
+      CUgraphExec exec = instantiate(chain_on(x, 100));
+      launch(exec, 1);
+      double start = now_ms();
+      launch(exec, 200);
+      by_time[now_ms() - start] = x;
+    }
+    return by_time.begin()->second;
+  }
+
   CUgraph captured(int size) {
     CHECK(cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_GLOBAL));
     for (int i = 0; i < size; i++) {
@@ -144,6 +170,7 @@ class Baseline {
 
   CUgraph make_graph(const std::string &name, int size) {
     if (name == "chain") return wired(size, 1, true);
+    if (name == "placed-chain") return chain_on(place_ ? place_ : place_ = fastest_place(), size);
     if (name == "chains-in-rotation") return wired(size, kChains, true);
     if (name == "chains-in-turn") return wired(size, kChains, false);
     if (name == "captured") return captured(size);
@@ -197,7 +224,7 @@ class Baseline {
 
   CUfunction add_, affine_;
   CUstream stream_;
-  CUdeviceptr x_;
+  CUdeviceptr x_, place_ = 0;
   CUgraph built_ = nullptr;
   CUgraphExec built_exec_ = nullptr;
   std::map<std::pair<std::string, int>, CUgraphExec> execs_;

@@ -1,0 +1,48 @@
+// Package gplan_test checks the repository as a whole.
+package gplan_test
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/gplan-dev/gplan/"
+
+// layers lists the top-level folders, each of which may import only itself and those of later layers.
+var layers = [][]string{{"cmd", "examples"}, {"capture"}, {"config", "apply"}, {"plan", "driver"}, {"state"}, {"internal"}, {"graph"}}
+
+func layerOf(path string) (folder string, layer int) {
+	folder, _, _ = strings.Cut(path, "/")
+	return folder, slices.IndexFunc(layers, func(folders []string) bool { return slices.Contains(folders, folder) })
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	err := fs.WalkDir(os.DirFS("."), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != "." && path[0] == '.' {
+			return fs.SkipDir
+		}
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		from, fromLayer := layerOf(path)
+		for _, spec := range file.Imports {
+			imported, own := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module)
+			if to, toLayer := layerOf(imported); own && to != from && (fromLayer < 0 || toLayer <= fromLayer) {
+				t.Errorf("%s imports %s", path, imported)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
