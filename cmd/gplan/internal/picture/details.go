@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/internal/phrase"
 	"github.com/gplan-dev/gplan/internal/tensor"
@@ -29,9 +30,9 @@ func note(n *graph.Node) string {
 		}
 		return fmt.Sprintf("%s %s %s", name, op.Grid, op.Block)
 	case *graph.Memcpy:
-		return fmt.Sprintf("%d bytes", op.To.Size)
+		return view.Bytes(op.To.Size)
 	case *graph.Memset:
-		return fmt.Sprintf("%d bytes", op.To.Size)
+		return view.Bytes(op.To.Size)
 	case *graph.Gemm:
 		return fmt.Sprintf("%d x %d x %d", op.M, op.N, op.K)
 	case *graph.Host:

@@ -13,7 +13,7 @@ const toggled = new Map();
 function render() {
   draw(scene, fold(data, (set) => toggled.get(set.id) ?? rule(set)), showBox, toggle);
   showPlan();
-  fit(0.6);
+  fit(0.75);
 }
 
 function toggle(set) {
