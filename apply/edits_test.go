@@ -54,6 +54,9 @@ func TestRandomEdits(t *testing.T) {
 		queue = queue[1:]
 		return name
 	}
+	if testing.Short() {
+		*editCount = editsPerPipeline
+	}
 	for made := 0; made < *editCount; made += editsPerPipeline {
 		t.Run(fmt.Sprint("from edit ", made), func(t *testing.T) {
 			subjects := []*subject{newSubject(t, false, seen), newSubject(t, true, seen)}
@@ -70,7 +73,7 @@ func TestRandomEdits(t *testing.T) {
 	}
 	wanted := append(editNames(), "create", "none", "update", "rebuild", "node updates", "graph updates", "fusions", "shared bytes", "overruns")
 	for _, name := range wanted {
-		if seen[name] == 0 && !t.Failed() {
+		if seen[name] == 0 && !t.Failed() && !testing.Short() {
 			t.Errorf("%d edits never included: %s", *editCount, name)
 		}
 	}
@@ -99,8 +102,12 @@ func nextStep(e *editor, before oracle, next func() string, seen map[string]int)
 			*e.pipeline = start.clone()
 			var made []string
 			for _, name := range step.edits {
-				if e.edit(name) || e.edit(name) {
-					made = append(made, name)
+				// The first try may only have added a node to edit.
+				for range 2 {
+					if e.edit(name) {
+						made = append(made, name)
+						break
+					}
 				}
 			}
 			if !e.settle(e.nodes, false) || before.buffers != nil && e.hcl() == start.hcl() && e.factor == start.factor && try < 30 {
