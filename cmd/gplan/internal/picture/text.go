@@ -24,9 +24,10 @@ func colours(action plan.Action) (fill, outline string) {
 
 // cluster is a block with what it holds.
 type cluster struct {
-	name  string
-	nodes []int
-	inner []*cluster
+	name   string
+	number int
+	nodes  []int
+	inner  []*cluster
 }
 
 // arrange returns every node, buffers too, and the tree of their blocks.
@@ -40,7 +41,7 @@ func (p *Picture) arrange() ([]node, *cluster) {
 		at := root
 		for _, s := range n.Clusters {
 			if known[place{at, s}] == nil {
-				known[place{at, s}] = &cluster{name: s.String()}
+				known[place{at, s}] = &cluster{name: s.String(), number: len(known) + 1}
 				at.inner = append(at.inner, known[place{at, s}])
 			}
 			at = known[place{at, s}]
@@ -48,6 +49,24 @@ func (p *Picture) arrange() ([]node, *cluster) {
 		at.nodes = append(at.nodes, i)
 	}
 	return nodes, root
+}
+
+// syntax is a format's lines for a node, and for the two ends of a cluster.
+type syntax struct {
+	node func(index int) string
+	open func(*cluster) string
+	end  string
+}
+
+func (s syntax) write(text *strings.Builder, c *cluster, indent string) {
+	for _, i := range c.nodes {
+		text.WriteString(indent + s.node(i) + "\n")
+	}
+	for _, inner := range c.inner {
+		text.WriteString(indent + s.open(inner) + "\n")
+		s.write(text, inner, indent+"  ")
+		text.WriteString(indent + s.end + "\n")
+	}
 }
 
 // label joins a node's addresses and note, each made safe.
@@ -78,20 +97,13 @@ func (p *Picture) DOT() string {
 	var text strings.Builder
 	text.WriteString("digraph gplan {\n  graph [fontname=Helvetica, style=rounded, color=gray, labeljust=l]\n")
 	text.WriteString("  node [fontname=Helvetica, shape=box, style=\"rounded,filled\", fillcolor=white]\n")
-	clusters := 0
-	var write func(c *cluster, indent string)
-	write = func(c *cluster, indent string) {
-		for _, i := range c.nodes {
-			fmt.Fprintf(&text, "%s\"%s\" [%s]\n", indent, ids[i], dotAttributes(nodes[i], safe))
-		}
-		for _, inner := range c.inner {
-			clusters++
-			fmt.Fprintf(&text, "%ssubgraph cluster_%d {\n%[1]s  label=\"%[3]s\"\n", indent, clusters, safe(inner.name))
-			write(inner, indent+"  ")
-			text.WriteString(indent + "}\n")
-		}
-	}
-	write(root, "  ")
+	syntax{
+		node: func(i int) string { return `"` + ids[i] + `" [` + dotAttributes(nodes[i], safe) + "]" },
+		open: func(c *cluster) string {
+			return fmt.Sprintf(`subgraph cluster_%d { label="%s"`, c.number, safe(c.name))
+		},
+		end: "}",
+	}.write(&text, root, "  ")
 	for _, e := range p.Edges {
 		if fmt.Fprintf(&text, `  "%s" -> "%s"`, ids[e.From], ids[e.To]); e.Overlaps {
 			text.WriteString(" [style=dashed]")
@@ -122,20 +134,11 @@ func (p *Picture) Mermaid() string {
 	nodes, root := p.arrange()
 	var text strings.Builder
 	text.WriteString("flowchart TD\n")
-	clusters := 0
-	var write func(c *cluster, indent string)
-	write = func(c *cluster, indent string) {
-		for _, i := range c.nodes {
-			fmt.Fprintf(&text, "%sn%d%s\n", indent, i, mermaidShape(nodes[i]))
-		}
-		for _, inner := range c.inner {
-			clusters++
-			fmt.Fprintf(&text, "%ssubgraph c%d [\"%s\"]\n", indent, clusters, mermaidText(inner.name))
-			write(inner, indent+"  ")
-			text.WriteString(indent + "end\n")
-		}
-	}
-	write(root, "  ")
+	syntax{
+		node: func(i int) string { return fmt.Sprintf("n%d%s", i, mermaidShape(nodes[i])) },
+		open: func(c *cluster) string { return fmt.Sprintf(`subgraph c%d ["%s"]`, c.number, mermaidText(c.name)) },
+		end:  "end",
+	}.write(&text, root, "  ")
 	for _, e := range p.Edges {
 		arrow := "-->"
 		if e.Overlaps {

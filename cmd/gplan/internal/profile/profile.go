@@ -119,9 +119,15 @@ type path struct {
 
 func (w weigher) list(nodes []graph.Node) (longest path) {
 	own, ends, previous := make([]path, len(nodes)), make([]float64, len(nodes)), make([]int, len(nodes))
-	last := -1
+	// A node with bodies has the device to itself. Gate is the latest of those.
+	last, gate := -1, -1
 	for i := range nodes {
-		own[i], previous[i] = w.node(&nodes[i]), -1
+		if own[i], previous[i] = w.node(&nodes[i]), gate; nodes[i].Bodies() != nil {
+			previous[i], gate = last, i
+		}
+		if previous[i] >= 0 {
+			ends[i] = ends[previous[i]]
+		}
 		for _, edge := range nodes[i].Needs {
 			if ends[edge.From] >= ends[i] {
 				ends[i], previous[i] = ends[edge.From], int(edge.From)
