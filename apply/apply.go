@@ -10,6 +10,7 @@ import (
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/blueprint"
 	"github.com/gplan-dev/gplan/plan"
 )
 
@@ -46,7 +47,7 @@ func (e *Engine) Apply(ctx context.Context, p *plan.Plan) (result Result, err er
 	if e.applied != nil {
 		next.generation = e.applied.generation
 	}
-	if p.ReloadCode {
+	if next.blueprint().ReloadCode {
 		next.generation++
 	}
 	defer func() {
@@ -122,7 +123,8 @@ func (b *binding) prepare() error {
 			}
 		}
 	}
-	for index, from := range b.plan.Carried {
+	for index, old := range b.blueprint().Carried {
+		from := b.plan.Prior.Buffers[old]
 		to, err := b.home(b.plan.Next.Graph.Buffers[index].Address)
 		if err == nil {
 			err = b.copy(to.address, b.arenas[from.Arena].Address()+driver.Pointer(from.Offset), to.buffer.Bytes())
@@ -151,16 +153,16 @@ func (b *binding) update(result *Result) error {
 		return err
 	}
 	inst, nodes := b.instance, b.plan.Optimized.Nodes
-	inst.nodes = repair(inst.nodes, b.plan.Pairs)
+	inst.nodes = repair(inst.nodes, b.blueprint().Pairs)
 	if result.Strategy == plan.None {
 		return nil
 	}
-	if err := eachChanged(nodes, inst.nodes, b.plan.Pairs, inst.reserveOverrun); err != nil {
+	if err := eachChanged(nodes, inst.nodes, b.blueprint().Pairs, inst.reserveOverrun); err != nil {
 		return err
 	}
 	build := builder{binding: b, inst: inst}
 	if b.plan.Method != plan.WholeGraph {
-		err := eachChanged(nodes, inst.nodes, b.plan.Pairs, func(n *graph.Node, built *builtNode) error {
+		err := eachChanged(nodes, inst.nodes, b.blueprint().Pairs, func(n *graph.Node, built *builtNode) error {
 			result.NodeUpdates++
 			return build.set(n, built)
 		})
@@ -184,7 +186,7 @@ func (b *binding) update(result *Result) error {
 }
 
 // repair puts an instance's nodes in the order of the new graph's.
-func repair(old []*builtNode, pairs []plan.Pair) []*builtNode {
+func repair(old []*builtNode, pairs []blueprint.Pair) []*builtNode {
 	built := make([]*builtNode, len(pairs))
 	for i, pair := range pairs {
 		built[i] = old[pair.Old]
@@ -195,7 +197,7 @@ func repair(old []*builtNode, pairs []plan.Pair) []*builtNode {
 	return built
 }
 
-func eachChanged(nodes []graph.Node, built []*builtNode, pairs []plan.Pair, visit func(*graph.Node, *builtNode) error) error {
+func eachChanged(nodes []graph.Node, built []*builtNode, pairs []blueprint.Pair, visit func(*graph.Node, *builtNode) error) error {
 	for i := range pairs {
 		if pairs[i].Changed {
 			if err := visit(&nodes[i], built[i]); err != nil {

@@ -46,7 +46,7 @@ func (r *replayer) replayInBatches(ctx context.Context) (err error) {
 		r.reached(earlier)
 		most := mostLaunches * r.factor
 		if r.opts.Checked {
-			most /= 1 + 2*int64(len(r.plan.Pools))
+			most /= 1 + 2*int64(len(r.blueprint().Pools))
 		}
 		if took := time.Since(start); took < batchTime/2 {
 			size = min(2*size, most)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/blueprint"
 	"github.com/gplan-dev/gplan/plan"
 	"github.com/gplan-dev/gplan/state"
 )
@@ -25,6 +26,8 @@ type binding struct {
 	substitutes map[int]location
 }
 
+func (b *binding) blueprint() *blueprint.Blueprint { return blueprint.Of(b.plan) }
+
 // location is where a buffer's bytes lie. Arena is nil for memory that is not the engine's.
 type location struct {
 	buffer  *graph.Buffer
@@ -35,7 +38,7 @@ type location struct {
 
 // home is where a buffer's contents rest between commands.
 func (b *binding) home(address graph.Address) (location, error) {
-	index, poolOffset, ok := b.plan.Locate(address)
+	index, ok := b.blueprint().Index[address]
 	if !ok {
 		return location{}, fmt.Errorf("the applied graph has no %s", address)
 	}
@@ -51,8 +54,7 @@ func (b *binding) home(address graph.Address) (location, error) {
 		}
 		return at, nil
 	case at.buffer.Transient:
-		pool := slices.IndexFunc(b.plan.Pools, func(p plan.Pool) bool { return p.Device == at.buffer.Device && p.Host == at.buffer.Host })
-		at.arena, place.Offset = b.pools[b.plan.Pools[pool]], poolOffset
+		at.arena, place.Offset = b.pools[b.blueprint().PoolOf(at.buffer)], b.blueprint().Offsets[address]
 	default:
 		at.arena = b.arenas[place.Arena]
 	}
@@ -94,7 +96,7 @@ func (b *binding) allocate() ([]state.Arena, error) {
 		}
 		arenas[i].Address = uint64(b.arenas[arena.ID].Address())
 	}
-	for _, pool := range b.plan.Pools {
+	for _, pool := range b.blueprint().Pools {
 		if b.pools[pool] != nil {
 			continue
 		}
@@ -144,7 +146,7 @@ func (b *binding) explainAllocation(err error, device int, host bool, what strin
 			needed += arena.Size
 		}
 	}
-	for _, pool := range b.plan.Pools {
+	for _, pool := range b.blueprint().Pools {
 		if b.pools[pool] == nil && pool.Device == device && pool.Host == host {
 			needed += pool.Size
 		}
@@ -174,7 +176,7 @@ func (e *Engine) sweep() error {
 		}
 	}
 	for pool, arena := range e.pools {
-		if e.applied == nil || !slices.Contains(e.applied.plan.Pools, pool) {
+		if e.applied == nil || !slices.Contains(e.applied.blueprint().Pools, pool) {
 			errs = append(errs, arena.Destroy())
 			delete(e.pools, pool)
 		}

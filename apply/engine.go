@@ -11,6 +11,7 @@ import (
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/blueprint"
 	"github.com/gplan-dev/gplan/plan"
 	"github.com/gplan-dev/gplan/state"
 )
@@ -63,7 +64,7 @@ type Engine struct {
 	// reap returns once the last instance that was retired is gone.
 	reap    func()
 	arenas  map[int]driver.Arena
-	pools   map[plan.Pool]driver.Arena
+	pools   map[blueprint.Pool]driver.Arena
 	modules map[moduleKey]*module
 	staging staging
 	// unwatched is the event of every record node that names none.
@@ -86,7 +87,7 @@ var ErrAbandoned = errors.New("the device did not finish its work, which was aba
 func Open(opts Options) (*Engine, error) {
 	e := &Engine{
 		opts: opts, devices: opts.Devices, reap: func() {},
-		arenas: map[int]driver.Arena{}, pools: map[plan.Pool]driver.Arena{}, modules: map[moduleKey]*module{},
+		arenas: map[int]driver.Arena{}, pools: map[blueprint.Pool]driver.Arena{}, modules: map[moduleKey]*module{},
 	}
 	e.alive, e.ruin = context.WithCancelCause(context.Background())
 	if len(e.devices) == 0 {

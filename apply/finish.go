@@ -29,7 +29,7 @@ func (b *binding) finish(ctx context.Context) error {
 		return err
 	}
 	for _, setup := range b.pendingSetups(b.State().PendingSetups) {
-		writes := b.plan.Writes(setup.Nodes)
+		writes := b.blueprint().Writes(setup.Nodes)
 		err := b.changing(writes, func(b *state.Buffer) { b.Prepared = true }, func() (bool, error) {
 			err := b.step(ctx, setup.Nodes)
 			if err == nil {

@@ -76,7 +76,7 @@ func withoutEffects(nodes []graph.Node) []graph.Node {
 
 // protectBuffers returns the indexes of the engine's buffers that will be written in place.
 func (r *rehearsal) protectBuffers() (inPlace []int, err error) {
-	stored := r.plan.Writes(r.plan.Optimized.Nodes)
+	stored := r.blueprint().Writes(r.plan.Optimized.Nodes)
 	var written []location
 	for i, buffer := range r.plan.Next.Graph.Buffers {
 		if _, writes := slices.BinarySearch(stored, i); (!writes && !buffer.External) || buffer.Bytes() == 0 {
@@ -122,7 +122,7 @@ func (r *rehearsal) mayFollowPointers() bool {
 			}
 		}
 		if kernel.Touches.Opaque || slices.ContainsFunc(slices.Concat(kernel.Touches.Reads, kernel.Touches.Writes), func(region graph.Region) bool {
-			index, _, ok := r.plan.Locate(region.Buffer)
+			index, ok := r.blueprint().Index[region.Buffer]
 			if !ok {
 				return false
 			}

@@ -94,7 +94,7 @@ type limitedLoop struct {
 func (r *replayer) prepare() (err error) {
 	r.before = r.State().Replays
 	if r.Debug {
-		r.writes = r.plan.Writes(r.plan.Next.Graph.Nodes)
+		r.writes = r.blueprint().Writes(r.plan.Next.Graph.Nodes)
 	} else if r.survey, err = r.surveyInstance(); err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (b *binding) surveyInstance() (survey, error) {
 	if err := b.ensureInstance(); err != nil || b.surveyed.of == b.instance {
 		return b.surveyed, err
 	}
-	s := survey{writes: b.plan.Writes(b.plan.Next.Graph.Nodes), of: b.instance}
+	s := survey{writes: b.blueprint().Writes(b.plan.Next.Graph.Nodes), of: b.instance}
 	err := eachBuilt(b.plan.Optimized.Nodes, b.instance.nodes, func(n *graph.Node, built *builtNode) error {
 		if failsAtLimit(n) {
 			s.limited = append(s.limited, limitedLoop{n, built.overrun.value})
@@ -219,7 +219,7 @@ func (r *replayer) check() error {
 
 // poisonTransients makes every float in them a NaN, and has the CPU device report a read of one that nothing wrote.
 func (r *replayer) poisonTransients() error {
-	for _, pool := range r.plan.Pools {
+	for _, pool := range r.blueprint().Pools {
 		address := r.pools[pool].Address()
 		err := r.streams[0].Enqueue(driver.Memset{To: address, Value: 0xff, ElementSize: 1, Count: pool.Size})
 		if err == nil && !r.State().Target().Native {

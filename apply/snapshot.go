@@ -74,7 +74,7 @@ func openSnapshot(path string, b *binding) (*tensor.Snapshot, error) {
 		return nil, err
 	}
 	for _, entry := range snapshot.Entries {
-		index, _, ok := b.plan.Locate(graph.Address(entry.Name))
+		index, ok := b.blueprint().Index[graph.Address(entry.Name)]
 		if !ok {
 			err = fmt.Errorf("%s holds %s, which the applied graph does not have", path, entry.Name)
 		} else if buffer := &b.plan.Next.Graph.Buffers[index]; buffer.Type != entry.Type || !slices.Equal(buffer.Shape, entry.Shape) {

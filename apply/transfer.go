@@ -19,7 +19,7 @@ import (
 
 // lasting finds a buffer that has contents outside a replay.
 func (b *binding) lasting(address graph.Address) (location, error) {
-	index, _, ok := b.plan.Locate(address)
+	index, ok := b.blueprint().Index[address]
 	if s := b.State(); ok && s.Graph.Buffers[index].Transient {
 		return location{}, fmt.Errorf("%s is transient, so it has no contents outside a replay", address)
 	} else if ok && s.Buffers[index].Pending {

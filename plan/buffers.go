@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/blueprint"
 	"github.com/gplan-dev/gplan/state"
 )
 
@@ -23,9 +24,6 @@ func (f *fate) filled() bool {
 	return f.action == Created || f.action == Refilled || f.action == Replaced
 }
 
-// stored reports whether the buffer has a place in an arena of the state.
-func stored(b *graph.Buffer) bool { return !b.Transient && !b.External }
-
 func (p *planner) indexBuffers() {
 	index := func(buffers []graph.Buffer) map[graph.Address]int {
 		indexes := make(map[graph.Address]int, len(buffers))
@@ -35,14 +33,14 @@ func (p *planner) indexBuffers() {
 		return indexes
 	}
 	if previous := p.opts.Previous; previous != nil && previous.Next.Graph == p.old {
-		p.oldBuffers = previous.buffers
+		p.oldBuffers = blueprint.Of(previous).Index
 	} else {
 		p.oldBuffers = index(p.old.Buffers)
 	}
 	if slices.EqualFunc(p.old.Buffers, p.new.Buffers, func(a, b graph.Buffer) bool { return a.Address == b.Address }) {
-		p.buffers = p.oldBuffers
+		p.Index = p.oldBuffers
 	} else {
-		p.buffers = index(p.new.Buffers)
+		p.Index = index(p.new.Buffers)
 	}
 }
 
@@ -60,13 +58,13 @@ func (p *planner) diffBuffers() {
 	p.renamed = map[graph.Address]graph.Address{}
 	moves := newMoves(p.new.Moves)
 	free := func(address graph.Address) bool {
-		i, ok := p.buffers[address]
+		i, ok := p.Index[address]
 		return ok && p.fates[i].old < 0
 	}
 	for old, kept := range p.kept {
 		if from := p.old.Buffers[old].Address; !kept {
 			if to := moves.follow(from, free); to != from {
-				p.fates[p.buffers[to]].old, p.kept[old], p.renamed[from] = old, true, to
+				p.fates[p.Index[to]].old, p.kept[old], p.renamed[from] = old, true, to
 			}
 		}
 	}
@@ -129,7 +127,7 @@ func (p *planner) listBufferChanges() error {
 			p.DataLoss = append(p.DataLoss, b.Address)
 		}
 		if f.filled() {
-			p.Next.Buffers[i] = state.Buffer{Place: p.Next.Buffers[i].Place, Pending: stored(b)}
+			p.Next.Buffers[i] = state.Buffer{Place: p.Next.Buffers[i].Place, Pending: blueprint.Stored(b)}
 		}
 		if f.action != "" {
 			p.change(b.Address, b.Pos, f.action, f.fields)
@@ -163,15 +161,7 @@ func memoryName(b *graph.Buffer) string {
 	return "device"
 }
 
-// buffer finds a buffer of the new graph, and oldBuffer one of the old. They
-// return nil for a name that stands for a program's variable or a file.
-func (p *Plan) buffer(address graph.Address) *graph.Buffer {
-	if i, ok := p.buffers[address]; ok {
-		return &p.Next.Graph.Buffers[i]
-	}
-	return nil
-}
-
+// oldBuffer is Buffer for the old graph.
 func (p *planner) oldBuffer(address graph.Address) *graph.Buffer {
 	if i, ok := p.oldBuffers[address]; ok {
 		return &p.old.Buffers[i]

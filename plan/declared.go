@@ -158,7 +158,7 @@ func (p *planner) diffOutputs() {
 			continue
 		}
 		d := differ{planner: p, describe: true}
-		before, after := outputText(a, p.oldBuffer), outputText(&b, p.buffer)
+		before, after := outputText(a, p.oldBuffer), outputText(&b, p.Buffer)
 		if !bytes.Equal(a.Value, b.Value) || before != after && !(d.sameStart(a.Region, b.Region) && a.Region.Size == b.Region.Size) {
 			d.differs(cosmetic, "value", before, after)
 		}

@@ -127,7 +127,7 @@ func (d *differ) kernel(a, b *graph.Kernel) {
 			continue
 		}
 		if d.effect = max(d.effect, inPlace); d.describe {
-			d.differs(inPlace, "args["+strconv.Itoa(i)+"]", phrase.Arg(a.Args, i, d.oldBuffer), phrase.Arg(b.Args, i, d.buffer))
+			d.differs(inPlace, "args["+strconv.Itoa(i)+"]", phrase.Arg(a.Args, i, d.oldBuffer), phrase.Arg(b.Args, i, d.Buffer))
 		}
 	}
 }
@@ -152,7 +152,7 @@ func (d *differ) sameStart(a, b graph.Region) bool {
 
 func (d *differ) region(name string, a, b graph.Region) {
 	if !d.sameStart(a, b) || a.Size != b.Size {
-		before, after := phrase.Region(a, d.oldBuffer), phrase.Region(b, d.buffer)
+		before, after := phrase.Region(a, d.oldBuffer), phrase.Region(b, d.Buffer)
 		if before == after {
 			before, after = fmt.Sprintf("%s (%d bytes)", before, a.Size), fmt.Sprintf("%s (%d bytes)", after, b.Size)
 		}
@@ -164,7 +164,7 @@ func (d *differ) region(name string, a, b graph.Region) {
 func (d *differ) transferred(name string, a, b graph.Region) {
 	d.region(name, a, b)
 	if d.placed {
-		before, after := d.oldBuffer(a.Buffer), d.buffer(b.Buffer)
+		before, after := d.oldBuffer(a.Buffer), d.Buffer(b.Buffer)
 		compare(d, rebuilds, name+" memory", memoryName(before), memoryName(after))
 		compare(d, rebuilds, name+" device", before.Device, after.Device)
 	}
@@ -174,7 +174,7 @@ func (d *differ) transferred(name string, a, b graph.Region) {
 func (d *differ) copied(name string, a, b graph.Region) {
 	if d.transferred(name, a, b); d.placed {
 		kind := func(b *graph.Buffer) string { return either(b.Symbol.Name == "", "a buffer", "a program's variable") }
-		compare(d, rebuilds, name, kind(d.oldBuffer(a.Buffer)), kind(d.buffer(b.Buffer)))
+		compare(d, rebuilds, name, kind(d.oldBuffer(a.Buffer)), kind(d.Buffer(b.Buffer)))
 	}
 }
 

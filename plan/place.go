@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/blueprint"
 	"github.com/gplan-dev/gplan/plan/internal/optimize"
 	"github.com/gplan-dev/gplan/state"
 )
@@ -21,21 +22,6 @@ const (
 	minFootprint = 8
 )
 
-// Pool is the arena of the transient buffers with one Device and Host.
-type Pool struct {
-	Device int
-	Host   bool
-	Size   int64
-}
-
-// Locate finds a buffer of Next.Graph by index, with its offset in its pool if it is transient.
-func (p *Plan) Locate(address graph.Address) (index int, poolOffset int64, ok bool) {
-	if index, ok = p.buffers[address]; ok && p.Next.Graph.Buffers[index].Transient {
-		poolOffset = p.optimized.Offsets[address]
-	}
-	return index, poolOffset, ok
-}
-
 func roundUp(n, multiple int64) int64 { return (n + multiple - 1) / multiple * multiple }
 
 func footprint(b *graph.Buffer) int64 { return max(b.Bytes(), minFootprint) }
@@ -43,7 +29,7 @@ func footprint(b *graph.Buffer) int64 { return max(b.Bytes(), minFootprint) }
 // place gives each stored buffer a place. No new place overlaps an old one, so
 // the old graph and its data stay whole until the commit point.
 func (p *planner) place() {
-	p.relocated, p.Carried = map[graph.Address]bool{}, map[int]state.Place{}
+	p.relocated, p.Carried = map[graph.Address]bool{}, map[int]int{}
 	p.Next.Arenas = p.Prior.Arenas
 	var homeless []int
 	vacated := slices.Contains(p.kept, false)
@@ -51,18 +37,18 @@ func (p *planner) place() {
 		f, b, place := &p.fates[i], &p.new.Buffers[i], &p.Next.Buffers[i].Place
 		if f.old >= 0 {
 			a := &p.old.Buffers[f.old]
-			stays := f.action != Replaced && a.Host == b.Host && a.Device == b.Device && (!stored(b) || place.Offset%b.Alignment == 0)
+			stays := f.action != Replaced && a.Host == b.Host && a.Device == b.Device && (!blueprint.Stored(b) || place.Offset%b.Alignment == 0)
 			if !stays || a.Symbol != b.Symbol {
 				p.relocated[b.Address] = true
 			}
 			if stays {
 				continue
 			}
-			if vacated = true; stored(b) && !f.filled() {
-				p.Carried[i] = *place
+			if vacated = true; blueprint.Stored(b) && !f.filled() {
+				p.Carried[i] = f.old
 			}
 		}
-		if *place = (state.Place{}); stored(b) {
+		if *place = (state.Place{}); blueprint.Stored(b) {
 			homeless = append(homeless, i)
 		}
 	}
@@ -156,7 +142,7 @@ func (a *allocator) take(g *gap, b *graph.Buffer) state.Place {
 
 // placeTransients sizes the pools. An engine keeps a pool for as long as its size stays.
 func (p *planner) placeTransients() {
-	p.Pools = pools(p.optimized)
+	p.Pools, p.Offsets = pools(p.optimized), p.optimized.Offsets
 	if p.optimized == p.oldOptimized {
 		return
 	}
@@ -166,18 +152,17 @@ func (p *planner) placeTransients() {
 		if !b.Transient || p.fates[i].old < 0 {
 			continue
 		}
-		pool := slices.IndexFunc(p.Pools, func(pool Pool) bool { return pool.Device == b.Device && pool.Host == b.Host })
 		was, had := p.oldOptimized.Offsets[p.old.Buffers[p.fates[i].old].Address]
-		if is, has := p.optimized.Offsets[b.Address]; has && (!had || is != was || !slices.Contains(oldPools, p.Pools[pool])) {
+		if is, has := p.optimized.Offsets[b.Address]; has && (!had || is != was || !slices.Contains(oldPools, p.PoolOf(b))) {
 			p.relocated[b.Address] = true
 		}
 	}
 }
 
-func pools(result *optimize.Result) []Pool {
-	var sized []Pool
+func pools(result *optimize.Result) []blueprint.Pool {
+	var sized []blueprint.Pool
 	for _, pool := range result.Pools {
-		sized = append(sized, Pool{Device: pool.Device, Host: pool.Host, Size: roundUp(max(pool.Size, 1), granularity)})
+		sized = append(sized, blueprint.Pool{Device: pool.Device, Host: pool.Host, Size: roundUp(max(pool.Size, 1), granularity)})
 	}
 	return sized
 }

@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/blueprint"
 	"github.com/gplan-dev/gplan/internal/ptx"
 	"github.com/gplan-dev/gplan/internal/spans"
 	"github.com/gplan-dev/gplan/plan/internal/optimize"
@@ -47,7 +48,7 @@ type Options struct {
 	Span trace.Span `json:"-"`
 }
 
-// Plan leads from one state to the next. All but its Summary is for package apply.
+// Plan leads from one state to the next.
 type Plan struct {
 	Summary
 	// Next is the state at the commit point. Its new arenas have no address yet.
@@ -55,27 +56,12 @@ type Plan struct {
 	Method      Method
 	// Optimized is the graph that the device is given.
 	Optimized *graph.Graph
-	// Pairs ties each of Optimized.Nodes to the instantiated graph, unless that is built anew.
-	Pairs []Pair
-	// Carried holds the old place of each buffer, by index, that takes its contents to a new one.
-	Carried map[int]state.Place
-	// Pools are the arenas of transient buffers, which no state records.
-	Pools []Pool
-	// ReloadCode says that the variables of loaded programs must start afresh.
-	ReloadCode bool
 
+	holder
 	optimized *optimize.Result
-	buffers   map[graph.Address]int
 }
 
-// Pair is the node of the instantiated graph that a node takes the place of.
-type Pair struct {
-	// Old indexes the same list in the instantiated graph.
-	Old int
-	// Changed says that the node has to be set.
-	Changed bool
-	Bodies  [][]Pair
-}
+type holder = blueprint.Holder
 
 // New plans the way from prior, which is nil or zero if nothing is applied, to g.
 func New(prior *state.State, g *graph.Graph, opts Options) (made *Plan, err error) {
@@ -90,12 +76,15 @@ func New(prior *state.State, g *graph.Graph, opts Options) (made *Plan, err erro
 	if prior == nil {
 		prior = &state.State{}
 	}
+	steps := &blueprint.Blueprint{Buffers: g.Buffers}
 	p := &planner{
+		Blueprint: steps,
 		Plan: &Plan{
 			Summary: Summary{FormatVersion: 1, Strategy: None, Reasons: []Reason{}, Changes: []Change{}, DataLoss: []graph.Address{}, Lost: prior.Lost},
 			Prior:   prior,
 			Next:    &state.State{Header: prior.Header, Graph: g},
 			Method:  opts.Method,
+			holder:  blueprint.Hold(steps),
 		},
 		opts: opts,
 		old:  prior.Graph,
@@ -136,6 +125,7 @@ func New(prior *state.State, g *graph.Graph, opts Options) (made *Plan, err erro
 // planner holds what the steps of New hand on to each other.
 type planner struct {
 	*Plan
+	*blueprint.Blueprint
 	opts     Options
 	old, new *graph.Graph
 	// oldOptimized is the instantiated graph.

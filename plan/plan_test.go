@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/blueprint"
 	"github.com/gplan-dev/gplan/state"
 )
 
@@ -54,9 +55,9 @@ func planned(t *testing.T, prior *state.State, g *graph.Graph, opts Options) *Pl
 func replayed(p *Plan) *state.State {
 	s := p.Next.WithBuffers(p.Next.Indexes(func(b state.Buffer) bool { return b.Pending }), func(b *state.Buffer) { b.Pending = false })
 	for _, setup := range s.Graph.Setups {
-		s = s.WithBuffers(p.Writes(setup.Nodes), func(b *state.Buffer) { b.Prepared = true })
+		s = s.WithBuffers(blueprint.Of(p).Writes(setup.Nodes), func(b *state.Buffer) { b.Prepared = true })
 	}
-	s = s.WithBuffers(p.Writes(s.Graph.Nodes), func(b *state.Buffer) { b.Written = true })
+	s = s.WithBuffers(blueprint.Of(p).Writes(s.Graph.Nodes), func(b *state.Buffer) { b.Written = true })
 	s.PendingSetups, s.Replays = nil, s.Replays+1
 	return s
 }
@@ -216,7 +217,8 @@ func TestPlacesNeverOverlap(t *testing.T) {
 				buffers[i].Alignment, buffers[i].Host = 4<<random.IntN(20), random.IntN(4) == 0
 			}
 		}
-		next := planned(t, prior, &graph.Graph{Buffers: buffers}, Options{}).Next
+		p := planned(t, prior, &graph.Graph{Buffers: buffers}, Options{})
+		next := p.Next
 		extent := func(s *state.State, i int) graph.Region {
 			return graph.Region{Buffer: graph.Address(fmt.Sprint(s.Buffers[i].Arena)), Offset: s.Buffers[i].Offset, Size: s.Graph.Buffers[i].Bytes()}
 		}
@@ -239,6 +241,6 @@ func TestPlacesNeverOverlap(t *testing.T) {
 		if held > needed+sharedArena {
 			t.Fatalf("step %d: %d bytes take %d", step, needed, held)
 		}
-		prior = replayed(&Plan{Next: next})
+		prior = replayed(p)
 	}
 }

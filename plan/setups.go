@@ -34,7 +34,7 @@ func (p *planner) diffSetups() {
 			return
 		}
 		runs[i] = true
-		for _, b := range p.touched(setups[i].Nodes, false) {
+		for _, b := range p.Writes(setups[i].Nodes) {
 			if f, condition := &p.fates[b], p.Next.Buffers[b]; condition.Written {
 				f.overwritten = true
 			} else if condition.Prepared && !f.filled() {
@@ -44,7 +44,7 @@ func (p *planner) diffSetups() {
 		}
 	}
 	for i, setup := range setups {
-		for _, b := range p.touched(setup.Nodes, true) {
+		for _, b := range p.Touches(setup.Nodes) {
 			users[b] = append(users[b], i)
 			if p.fates[b].filled() {
 				dirty = append(dirty, b)
@@ -100,41 +100,4 @@ func (p *planner) sameKernelCode(a, b *graph.Kernel) bool {
 	}
 	before, after := entry(p.old.Program(a.Program)), entry(p.new.Program(b.Program))
 	return before != nil && ptx.Equivalent(before, after)
-}
-
-// Writes lists the buffers with lasting contents that the nodes may write, by
-// ascending index in Next.Graph.Buffers.
-func (p *Plan) Writes(nodes []graph.Node) []int { return p.touched(nodes, false) }
-
-func (p *Plan) touched(nodes []graph.Node, readsToo bool) []int {
-	var indexes []int
-	var last graph.Address
-	add := func(regions []graph.Region) {
-		for _, region := range regions {
-			if region.Buffer == last || region.Size == 0 {
-				continue
-			}
-			if i, ok := p.buffers[region.Buffer]; ok {
-				indexes, last = append(indexes, i), region.Buffer
-			}
-		}
-	}
-	buffers := p.Next.Graph.Buffers
-	for n := range graph.Walk(nodes) {
-		if n.Idle() {
-			continue
-		}
-		access := n.Op.Access()
-		if access.Opaque {
-			for i := range buffers {
-				indexes = append(indexes, i)
-			}
-			break
-		}
-		if add(access.Writes); readsToo {
-			add(access.Reads)
-		}
-	}
-	slices.Sort(indexes)
-	return slices.DeleteFunc(slices.Compact(indexes), func(i int) bool { return !stored(&buffers[i]) })
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/blueprint"
 	"github.com/gplan-dev/gplan/plan/internal/optimize"
 )
 
@@ -38,7 +39,7 @@ func depth(nodes []graph.Node) int {
 
 func deviceBytes(result *optimize.Result) (total int64) {
 	for i := range result.Graph.Buffers {
-		if b := &result.Graph.Buffers[i]; stored(b) && !b.Host {
+		if b := &result.Graph.Buffers[i]; blueprint.Stored(b) && !b.Host {
 			total += b.Bytes()
 		}
 	}

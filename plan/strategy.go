@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/blueprint"
 )
 
 // decide compares the optimized graph with the instantiated one, and picks the strategy.
@@ -35,7 +36,7 @@ func (p *planner) decide() {
 }
 
 // pairInstantiated raises the strategy to what it takes to turn one list into the other.
-func (p *planner) pairInstantiated(old, new []graph.Node) []Pair {
+func (p *planner) pairInstantiated(old, new []graph.Node) []blueprint.Pair {
 	m := p.pairNodes(old, new)
 	// Unrelated nodes of one kind can stand in for each other, if the edges then agree.
 	related := *m
@@ -51,7 +52,7 @@ func (p *planner) pairInstantiated(old, new []graph.Node) []Pair {
 		p.explainEdges(m)
 	}
 
-	pairs := make([]Pair, len(new))
+	pairs := make([]blueprint.Pair, len(new))
 	for i, o := range m.olds {
 		if o < 0 {
 			continue
@@ -59,7 +60,7 @@ func (p *planner) pairInstantiated(old, new []graph.Node) []Pair {
 		a, b := &old[o], &new[i]
 		d := differ{planner: p, placed: true}
 		d.node(a, b)
-		pairs[i] = Pair{Old: o, Changed: d.effect == inPlace}
+		pairs[i] = blueprint.Pair{Old: o, Changed: d.effect == inPlace}
 		if d.effect == rebuilds {
 			p.rebuild(b.Address, b.Pos, fmt.Sprintf("%s changes from %s to %s, which cannot be done in place", d.cause.Name, d.cause.Before, d.cause.After))
 			continue

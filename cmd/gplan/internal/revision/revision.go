@@ -11,6 +11,7 @@ import (
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/blueprint"
 	"github.com/gplan-dev/gplan/plan"
 	"github.com/gplan-dev/gplan/state"
 )
@@ -97,10 +98,10 @@ func replayed(g *graph.Graph, unoptimized bool) (*state.State, error) {
 	}
 	s := p.Next.WithBuffers(p.Next.Indexes(func(b state.Buffer) bool { return b.Pending }), func(b *state.Buffer) { b.Pending = false })
 	for _, setup := range g.Setups {
-		s = s.WithBuffers(p.Writes(setup.Nodes), func(b *state.Buffer) { b.Prepared = true })
+		s = s.WithBuffers(blueprint.Of(p).Writes(setup.Nodes), func(b *state.Buffer) { b.Prepared = true })
 	}
 	s.PendingSetups = nil
-	return s.WithBuffers(p.Writes(g.Nodes), func(b *state.Buffer) { b.Written = true }), nil
+	return s.WithBuffers(blueprint.Of(p).Writes(g.Nodes), func(b *state.Buffer) { b.Written = true }), nil
 }
 
 // holds reports whether the commit has the file, or a config in the folder.

@@ -1,0 +1,106 @@
+// Package blueprint is the part of a plan that only an engine needs. It lies
+// here so that it is no promise to programs outside the module.
+package blueprint
+
+import (
+	"slices"
+
+	"github.com/gplan-dev/gplan/graph"
+)
+
+// Blueprint says where a plan's buffers lie, and how its nodes meet the instantiated graph.
+type Blueprint struct {
+	// Buffers are the new graph's, and Index finds them by address.
+	Buffers []graph.Buffer
+	Index   map[graph.Address]int
+	// Carried holds the old index of each buffer, by its new one, that takes its contents to a new place.
+	Carried map[int]int
+	// Pools are the arenas of transient buffers, which no state records, and Offsets the places in them.
+	Pools   []Pool
+	Offsets map[graph.Address]int64
+	// Pairs ties each optimized node to the instantiated graph, unless that is built anew.
+	Pairs []Pair
+	// ReloadCode says that the variables of loaded programs must start afresh.
+	ReloadCode bool
+}
+
+// Pool is the arena of the transient buffers with one Device and Host.
+type Pool struct {
+	Device int
+	Host   bool
+	Size   int64
+}
+
+// Pair is the node of the instantiated graph that a node takes the place of.
+type Pair struct {
+	// Old indexes the same list in the instantiated graph.
+	Old int
+	// Changed says that the node has to be set.
+	Changed bool
+	Bodies  [][]Pair
+}
+
+// Holder lets a plan carry its Blueprint without exporting it.
+type Holder struct{ blueprint *Blueprint }
+
+func (h Holder) held() *Blueprint { return h.blueprint }
+
+// Hold returns a Holder for a plan to embed.
+func Hold(b *Blueprint) Holder { return Holder{b} }
+
+// Of returns a plan's Blueprint.
+func Of(plan interface{ held() *Blueprint }) *Blueprint { return plan.held() }
+
+// Buffer finds a buffer. It returns nil for a name that stands for a program's variable or a file.
+func (b *Blueprint) Buffer(address graph.Address) *graph.Buffer {
+	if i, ok := b.Index[address]; ok {
+		return &b.Buffers[i]
+	}
+	return nil
+}
+
+// PoolOf is the pool of a transient buffer.
+func (b *Blueprint) PoolOf(buffer *graph.Buffer) Pool {
+	return b.Pools[slices.IndexFunc(b.Pools, func(p Pool) bool { return p.Device == buffer.Device && p.Host == buffer.Host })]
+}
+
+// Stored reports whether a buffer has a place in an arena of the state.
+func Stored(b *graph.Buffer) bool { return !b.Transient && !b.External }
+
+// Writes lists the stored buffers that the nodes may write, by ascending index.
+func (b *Blueprint) Writes(nodes []graph.Node) []int { return b.touched(nodes, false) }
+
+// Touches is Writes with the buffers that the nodes may read.
+func (b *Blueprint) Touches(nodes []graph.Node) []int { return b.touched(nodes, true) }
+
+func (b *Blueprint) touched(nodes []graph.Node, readsToo bool) []int {
+	var indexes []int
+	var last graph.Address
+	add := func(regions []graph.Region) {
+		for _, region := range regions {
+			if region.Buffer == last || region.Size == 0 {
+				continue
+			}
+			if i, ok := b.Index[region.Buffer]; ok {
+				indexes, last = append(indexes, i), region.Buffer
+			}
+		}
+	}
+	for n := range graph.Walk(nodes) {
+		if n.Idle() {
+			continue
+		}
+		access := n.Op.Access()
+		if access.Opaque {
+			for i := range b.Buffers {
+				indexes = append(indexes, i)
+			}
+			break
+		}
+		if add(access.Writes); readsToo {
+			add(access.Reads)
+		}
+	}
+	slices.Sort(indexes)
+	return slices.DeleteFunc(slices.Compact(indexes), func(i int) bool { return !Stored(&b.Buffers[i]) })
+}
