@@ -42,7 +42,6 @@ func (e *Engine) Apply(ctx context.Context, p *plan.Plan) (result Result, err er
 	if p.Prior != e.State() {
 		return result, ErrStale
 	}
-	e.reap()
 	next := &binding{Engine: e, plan: p, unpublished: true}
 	if e.applied != nil {
 		next.generation = e.applied.generation
@@ -71,6 +70,10 @@ func (b *binding) commit(ctx context.Context) (Result, error) {
 	var err error
 	if next.Arenas, err = b.allocate(); err != nil {
 		return result, err
+	}
+	const manyChanges = 100
+	if b.opts.Keeper != nil && len(b.plan.Changes) >= manyChanges {
+		b.opts.Keeper.Expect(&next)
 	}
 	if err := b.prepare(); err != nil {
 		return result, err

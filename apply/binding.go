@@ -18,8 +18,10 @@ type binding struct {
 	*Engine
 	plan *plan.Plan
 	// generation rises when programs must be loaded afresh.
-	generation int
-	surveyed   survey
+	generation   int
+	lastLaunched launched
+	lastFunction driver.Function
+	surveyed     survey
 	// unpublished says that the programs' variables have yet to be given the symbol buffers' contents.
 	unpublished bool
 	// substitutes take the places of some buffers, by index, in a rehearsal.

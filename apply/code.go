@@ -58,7 +58,18 @@ func (b *binding) program(id graph.Digest) *graph.Program {
 	return b.plan.Optimized.Program(id)
 }
 
+// launched is the kernel that was last looked up. The next node often has the same.
+type launched struct {
+	program graph.Digest
+	entry   string
+	device  int
+}
+
 func (b *binding) function(program graph.Digest, entry string, device int) (driver.Function, error) {
+	key := launched{program, entry, device}
+	if key == b.lastLaunched {
+		return b.lastFunction, nil
+	}
 	loaded, err := b.module(program, device)
 	if err != nil {
 		return nil, err
@@ -70,7 +81,8 @@ func (b *binding) function(program graph.Digest, entry string, device int) (driv
 		}
 		loaded.functions[entry] = function
 	}
-	return loaded.functions[entry], nil
+	b.lastLaunched, b.lastFunction = key, loaded.functions[entry]
+	return b.lastFunction, nil
 }
 
 // checkSignature is what a cubin gets in place of the checks that a config makes on PTX.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"sync"
 	"sync/atomic"
 
 	"github.com/gplan-dev/gplan/driver"
@@ -43,6 +44,8 @@ type Options struct {
 type Keeper interface {
 	// Record stores a state before the engine acts on it.
 	Record(*state.State) error
+	// Expect says that a state which differs much from the last is likely to be recorded next.
+	Expect(*state.State)
 	// Hold keeps a copy of an arena's descriptor, until Release.
 	Hold(arena int, memory *os.File) error
 	Release(arena int)
@@ -61,8 +64,8 @@ type Engine struct {
 	applied *binding
 	// instance is nil while applied has yet to be instantiated, as after Adopt.
 	instance *instance
-	// reap returns once the last instance that was retired is gone.
-	reap    func()
+	// retired counts the old instances that have yet to be destroyed.
+	retired sync.WaitGroup
 	arenas  map[int]driver.Arena
 	pools   map[blueprint.Pool]driver.Arena
 	modules map[moduleKey]*module
@@ -86,7 +89,7 @@ var ErrAbandoned = errors.New("the device did not finish its work, which was aba
 // Open returns an Engine with nothing applied.
 func Open(opts Options) (*Engine, error) {
 	e := &Engine{
-		opts: opts, devices: opts.Devices, reap: func() {},
+		opts: opts, devices: opts.Devices,
 		arenas: map[int]driver.Arena{}, pools: map[blueprint.Pool]driver.Arena{}, modules: map[moduleKey]*module{},
 	}
 	e.alive, e.ruin = context.WithCancelCause(context.Background())
@@ -149,7 +152,7 @@ func (e *Engine) Close() error {
 	// Destroying things one by one would wait for work that never ends.
 	if e.Err() == nil {
 		e.opts.Keeper = nil
-		e.reap()
+		e.retired.Wait()
 		e.discardInstance()
 		e.applied = nil
 		e.current.Store(&state.State{})

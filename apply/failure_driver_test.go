@@ -243,6 +243,7 @@ type failingKeeper struct {
 	held map[int]bool
 }
 
+func (failingKeeper) Expect(*state.State)         {}
 func (k failingKeeper) Record(*state.State) error { return k.call("Record") }
 
 func (k failingKeeper) Hold(arena int, _ *os.File) error {

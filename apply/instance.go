@@ -2,7 +2,6 @@ package apply
 
 import (
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/gplan-dev/gplan/driver"
@@ -67,8 +66,11 @@ func (e *Engine) retireInstance() {
 		e.discardInstance()
 		return
 	}
-	e.instance, e.reap = nil, sync.OnceFunc(func() { _ = old.destroy() })
-	time.AfterFunc(delay, e.reap)
+	e.instance = nil
+	e.retired.Go(func() {
+		time.Sleep(delay)
+		_ = old.destroy() // as in discardInstance
+	})
 }
 
 // ensureInstance instantiates the applied graph if a new process or a failed update left it without an instance.

@@ -16,6 +16,8 @@ type fate struct {
 	// action is empty if nothing happens.
 	action Action
 	fields []Field
+	// owed says that the refill only makes good what the state already calls for. Any setup that it needs is pending too.
+	owed bool
 	// overwritten says that a setup runs over its written contents.
 	overwritten bool
 }
@@ -102,8 +104,10 @@ func (p *planner) diffBuffer(f *fate, a, b *graph.Buffer, condition state.Buffer
 	switch {
 	case len(d.fields) > refilled || p.replaces(b.Address):
 		f.action = Replaced
-	case refilled > updated, condition.Pending, p.opts.Reset && (condition.Written || condition.Prepared):
+	case refilled > updated, p.opts.Reset && (condition.Written || condition.Prepared):
 		f.action = Refilled
+	case condition.Pending:
+		f.action, f.owed = Refilled, true
 	case updated > moved:
 		f.action = Updated
 	case moved > 0:

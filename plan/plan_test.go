@@ -169,6 +169,15 @@ func TestSetups(t *testing.T) {
 	}
 }
 
+func TestAFillThatIsOwedRunsNoSetup(t *testing.T) {
+	g := base()
+	g.Setups = []graph.Setup{{Address: "setup", Nodes: []graph.Node{{Address: "memcpy.c", Op: &graph.Memcpy{From: whole("z"), To: whole("x")}}}}}
+	resumed := replayed(applied(t, g)).WithBuffers([]int{2}, func(b *state.Buffer) { b.Pending = true })
+	if got := brief(planned(t, resumed, g, Options{})); got != "none; refill buffer.z" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestASetupIgnoresAnEditToAnotherKernel(t *testing.T) {
 	withCode := func(own, other int) *graph.Graph {
 		const code = ".version 7.0\n.target sm_75\n.address_size 64\n.entry other() { .reg .b32 a; mov.b32 a, %[2]d; ret; }\n" +

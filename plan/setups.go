@@ -46,7 +46,7 @@ func (p *planner) diffSetups() {
 	for i, setup := range setups {
 		for _, b := range p.Touches(setup.Nodes) {
 			users[b] = append(users[b], i)
-			if p.fates[b].filled() {
+			if p.fates[b].filled() && !p.fates[b].owed {
 				dirty = append(dirty, b)
 			}
 		}

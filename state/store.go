@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/google/renameio/v2"
 
@@ -32,6 +33,10 @@ type Store struct {
 	state    *State
 	host     string
 	sequence uint64
+
+	// encoded gives the journal's line for expected.
+	expected *State
+	encoded  func() ([]byte, error)
 
 	journal                *os.File
 	journalSize, wholeSize int64
@@ -96,8 +101,19 @@ func (s *Store) State() *State { return s.state }
 // Host names the machine that recorded it.
 func (s *Store) Host() string { return s.host }
 
+// Expect starts to encode a state in the background, which saves time if it is the next to be recorded.
+func (s *Store) Expect(next *State) {
+	if s.journal == nil {
+		return
+	}
+	before := *s
+	s.expected, s.encoded = next, sync.OnceValues(func() ([]byte, error) { return before.seal(before.state, next, before.sequence+1) })
+	go s.encoded()
+}
+
 // Record makes next the state that Open reads, or fails and changes nothing.
 func (s *Store) Record(next *State) error {
+	defer func() { s.expected, s.encoded = nil, nil }()
 	if err := s.record(next); err != nil {
 		return fmt.Errorf("cannot record the state: %w", err)
 	}
@@ -119,7 +135,10 @@ func (s *Store) record(next *State) (err error) {
 	if s.wholeSize == 0 || next.Stopped || s.state.Stopped {
 		return s.writeWhole(next, s.sequence+1)
 	}
-	line, err := s.seal(s.state, next, s.sequence+1)
+	if next != s.expected {
+		s.encoded = func() ([]byte, error) { return s.seal(s.state, next, s.sequence+1) }
+	}
+	line, err := s.encoded()
 	if err != nil {
 		return err
 	}

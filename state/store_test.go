@@ -151,6 +151,10 @@ func TestRandomHistories(t *testing.T) {
 		store := open(t, dir)
 		for range 50 {
 			next := changed(r, store.State(), origin)
+			// A state is recorded the same whether it, another or none was expected.
+			if expected := []*State{next, {}, nil}[r.IntN(3)]; expected != nil {
+				store.Expect(expected)
+			}
 			must(t, store.Record(next))
 			switch journal := read(t, dir, journalFile); r.IntN(10) {
 			case 0:

@@ -22,7 +22,7 @@
 namespace {
 
 constexpr int kThreads = 1024, kBlock = 256, kChains = 8, kStages = 8;
-constexpr int kPlaces = 8, kPlaceFloats = 65536;
+constexpr int kPlaces = 16, kPlaceFloats = 33792;
 
 [[noreturn]] void fail(const std::string &why) {
   std::fprintf(stderr, "baseline: %s\n", why.c_str());

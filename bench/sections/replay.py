@@ -3,7 +3,7 @@
 from harness import configs
 from harness.report import Within
 
-PLACES, PLACE_FLOATS = 8, 65536
+PLACES, PLACE_FLOATS = 16, 33792
 
 
 def preparations(bench):

@@ -36,7 +36,7 @@ func eventHandle(given driver.Event) (uintptr, error) {
 }
 
 func (e *event) Synchronize(ctx context.Context) error {
-	return e.wait(ctx, &cuEventQuery, &cuEventSynchronize)
+	return e.wait(ctx, eventSpin, &cuEventQuery, &cuEventSynchronize)
 }
 
 func (e *event) Since(start driver.Event) (time.Duration, error) {

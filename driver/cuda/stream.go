@@ -128,7 +128,7 @@ func (s *stream) busy() bool {
 }
 
 func (s *stream) Synchronize(ctx context.Context) error {
-	err := s.wait(ctx, &cuStreamQuery, &cuStreamSynchronize)
+	err := s.wait(ctx, streamSpin, &cuStreamQuery, &cuStreamSynchronize)
 	if err == nil {
 		clear(s.pending)
 	}

@@ -11,13 +11,15 @@ import (
 // at first and then naps for a small share of the time so far, which bounds
 // both how late it is and how much of a core it uses.
 const (
-	spinFor    = 5 * time.Millisecond
+	// A stream is idle once its wait ends, whereas work often goes on after an event.
+	streamSpin = 50 * time.Millisecond
+	eventSpin  = 5 * time.Millisecond
 	napShare   = 128
 	longestNap = time.Millisecond
 )
 
 // wait polls a stream or event until its work is done or ctx ends.
-func (o *object) wait(ctx context.Context, query, synchronize *symbol) error {
+func (o *object) wait(ctx context.Context, spinFor time.Duration, query, synchronize *symbol) error {
 	return o.do(func(f *frame) error {
 		// Synchronizing is what makes the driver print for kernels, into C's
 		// buffered output. The two cost a microsecond, which most code is spared.

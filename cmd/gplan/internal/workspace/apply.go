@@ -17,18 +17,29 @@ import (
 // ErrInvalid is the error for a config with mistakes, once they have been told as diagnostics.
 var ErrInvalid = errors.New("the config has errors")
 
-// load reads the config for the device that a state is on.
-func (j *job) load(s *state.State) (*graph.Graph, error) {
+// loaded is the outcome of reading the config.
+type loaded struct {
+	graph       *graph.Graph
+	diagnostics config.Diagnostics
+}
+
+func (j *job) loadFor(target graph.Target, applied *graph.Graph) (l loaded) {
 	j.planning.Lock()
 	defer j.planning.Unlock()
-	var g *graph.Graph
-	err := j.timed(Loading, func() error {
-		var diagnostics config.Diagnostics
-		g, diagnostics = j.loader.Load(j.loadOptions(s.Target(), s.Graph))
-		if len(diagnostics) > 0 {
-			j.console.Tell(Event{Diagnostics: diagnostics})
+	l.graph, l.diagnostics = j.loader.Load(config.Options{
+		Variables: j.Variables, Target: target, Previous: applied, LineInfo: j.Verb == Test, Env: j.Env, Span: j.span(),
+	})
+	return l
+}
+
+// accept waits for a load, and tells its diagnostics.
+func (j *job) accept(load func() loaded) (g *graph.Graph, err error) {
+	err = j.timed(Loading, func() error {
+		l := load()
+		if len(l.diagnostics) > 0 {
+			j.console.Tell(Event{Diagnostics: l.diagnostics})
 		}
-		if g == nil {
+		if g = l.graph; g == nil {
 			return ErrInvalid
 		}
 		return nil
@@ -36,29 +47,36 @@ func (j *job) load(s *state.State) (*graph.Graph, error) {
 	return g, err
 }
 
-func (j *job) loadOptions(target graph.Target, applied *graph.Graph) config.Options {
-	return config.Options{Variables: j.Variables, Target: target, Previous: applied, LineInfo: j.Verb == Test, Env: j.Env, Span: j.span()}
+// load reads the config for the device that a state is on.
+func (j *job) load(s *state.State) (*graph.Graph, error) {
+	return j.accept(func() loaded { return j.loadFor(s.Target(), s.Graph) })
 }
 
-// openAndLoad loads the config while a first context starts, so that the load that counts finds all done.
+// openAndLoad reads the config while a first context starts, as each takes a while.
 func (j *job) openAndLoad() (*apply.Engine, *graph.Graph, error) {
 	var ahead sync.WaitGroup
+	defer ahead.Wait()
+	var early loaded
+	var target graph.Target
+	var onGPU bool
 	if j.engine.Load() == nil && j.recorded.Graph == nil {
 		ahead.Go(func() {
-			if target, ok := apply.GPUTarget(j.Device); ok {
-				j.planning.Lock()
-				defer j.planning.Unlock()
-				j.loader.Load(j.loadOptions(target, nil))
+			if target, onGPU = apply.GPUTarget(j.Device); onGPU {
+				early = j.loadFor(target, nil)
 			}
 		})
 	}
 	engine, err := j.open()
-	// Waiting cannot fail.
-	_ = j.timed(Loading, func() error { ahead.Wait(); return nil })
 	if err != nil {
 		return nil, nil, err
 	}
-	g, err := j.load(engine.State())
+	g, err := j.accept(func() loaded {
+		s := engine.State()
+		if ahead.Wait(); onGPU && target == s.Target() {
+			return early
+		}
+		return j.loadFor(s.Target(), s.Graph)
+	})
 	return engine, g, err
 }
 
@@ -117,7 +135,9 @@ func (j *job) applyConfig() (*apply.Engine, error) {
 		j.Variables, j.Options = saved.Variables, saved.Options
 	}
 	engine, g, err := j.openAndLoad()
-	if err != nil {
+	if saved != nil && errors.Is(err, ErrInvalid) {
+		return nil, j.stale("its config no longer loads")
+	} else if err != nil {
 		return nil, err
 	}
 	p, err := j.newPlan(engine.State(), g, j.Options)
@@ -139,7 +159,7 @@ func (j *job) applyConfig() (*apply.Engine, error) {
 	}
 	err = j.carryOut(engine, p)
 	if saved != nil && engine.Applied() == p {
-		err = errors.Join(err, j.spend(saved))
+		err = errors.Join(err, j.at.spend(saved.ID))
 	}
 	return engine, err
 }

@@ -17,6 +17,7 @@ type durable struct {
 	workspace *Workspace
 }
 
+func (d durable) Expect(s *state.State)       { d.workspace.store.Expect(s) }
 func (d durable) Record(s *state.State) error { return d.workspace.store.Record(s) }
 
 // onDevice runs work in its turn, on what is applied.
