@@ -1,42 +1,29 @@
 package nvrtc
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gplan-dev/gplan/internal/native"
 )
 
 // Env is what the search takes from a user's environment.
 type Env struct {
+	native.Places
 	// Library is GPLAN_NVRTC. If it is set, no other library is tried.
 	Library string `json:"library,omitempty"`
-	// LibraryPath is LD_LIBRARY_PATH, and Path is PATH.
-	LibraryPath string `json:"library_path,omitempty"`
-	Path        string `json:"path,omitempty"`
-	CUDAHome    string `json:"cuda_home,omitempty"`
-	CondaPrefix string `json:"conda_prefix,omitempty"`
-	VirtualEnv  string `json:"virtual_env,omitempty"`
-	Home        string `json:"home,omitempty"`
 	// CacheHome is XDG_CACHE_HOME.
 	CacheHome string `json:"cache_home,omitempty"`
 }
 
 // EnvFrom picks an Env out of an environment.
 func EnvFrom(getenv func(string) string) Env {
-	return Env{
-		Library:     getenv("GPLAN_NVRTC"),
-		LibraryPath: getenv("LD_LIBRARY_PATH"),
-		Path:        getenv("PATH"),
-		CUDAHome:    cmp.Or(getenv("CUDA_HOME"), getenv("CUDA_PATH")),
-		CondaPrefix: getenv("CONDA_PREFIX"),
-		VirtualEnv:  getenv("VIRTUAL_ENV"),
-		Home:        getenv("HOME"),
-		CacheHome:   getenv("XDG_CACHE_HOME"),
-	}
+	return Env{Places: native.PlacesFrom(getenv), Library: getenv("GPLAN_NVRTC"), CacheHome: getenv("XDG_CACHE_HOME")}
 }
 
 // ErrMissing is wrapped by the error for an NVRTC that cannot be found or loaded.
@@ -58,83 +45,30 @@ type Install struct {
 
 // Find returns the first NVRTC in the usual places.
 func Find(env Env) (Install, error) {
-	if env.Library != "" {
-		candidates := append([]string{env.Library}, librariesIn(env.Library)...)
-		if !strings.Contains(env.Library, "/") {
-			for _, dir := range loaderDirs(env) {
-				candidates = append(candidates, filepath.Join(dir, env.Library))
-			}
-		}
-		if install, ok := firstInstall(candidates, env); ok {
+	names := []string{"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"}
+	if env.Library == "" {
+		if install, ok := firstInstall(env.Find(names...), env); ok {
 			return install, nil
 		}
-		return Install{}, fmt.Errorf("%w at %s, which GPLAN_NVRTC names. %s", ErrMissing, env.Library, HowToInstall)
+		return Install{}, fmt.Errorf("%w. %s", ErrMissing, HowToInstall)
 	}
-	for _, dirs := range []func(Env) []string{chosenDirs, loaderDirs, prefixDirs} {
-		for _, dir := range dirs(env) {
-			if install, ok := firstInstall(librariesIn(dir), env); ok {
-				return install, nil
-			}
+	// It names the file, its folder, or a file to search for.
+	candidates := []string{env.Library}
+	if filepath.IsAbs(env.Library) {
+		for _, name := range names {
+			candidates = append(candidates, filepath.Join(env.Library, name))
 		}
+	} else if !strings.Contains(env.Library, "/") {
+		candidates = slices.AppendSeq(candidates, env.Find(env.Library))
 	}
-	return Install{}, fmt.Errorf("%w. %s", ErrMissing, HowToInstall)
+	if install, ok := firstInstall(slices.Values(candidates), env); ok {
+		return install, nil
+	}
+	return Install{}, fmt.Errorf("%w at %s, which GPLAN_NVRTC names. %s", ErrMissing, env.Library, HowToInstall)
 }
 
-// chosenDirs are the folders that the user named, which outrank the system's.
-func chosenDirs(env Env) []string {
-	return append(filepath.SplitList(env.LibraryPath), libraryDirs(env.CUDAHome)...)
-}
-
-func loaderDirs(env Env) []string {
-	dirs := filepath.SplitList(env.LibraryPath)
-	for _, conf := range glob("/etc/ld.so.conf.d/*.conf") {
-		text, _ := os.ReadFile(conf) // an unreadable list names no folder
-		for line := range strings.Lines(string(text)) {
-			if strings.HasPrefix(line, "/") {
-				dirs = append(dirs, strings.TrimSpace(line))
-			}
-		}
-	}
-	return append(dirs, "/usr/lib64", "/usr/lib")
-}
-
-// prefixDirs are the library folders of toolkits, conda environments and pip wheels.
-func prefixDirs(env Env) []string {
-	prefixes := []string{"/usr/local/cuda", env.CondaPrefix, env.VirtualEnv}
-	for _, bin := range filepath.SplitList(env.Path) {
-		prefixes = append(prefixes, filepath.Dir(bin))
-	}
-	if env.Home != "" {
-		prefixes = append(prefixes, filepath.Join(env.Home, ".local"))
-	}
-	prefixes = slices.Concat(prefixes, glob("/usr/local/cuda-*"), []string{"/opt/cuda", "/opt/conda", "/usr/local"})
-	var dirs []string
-	for _, prefix := range prefixes {
-		if filepath.IsAbs(prefix) {
-			dirs = slices.Concat(dirs, libraryDirs(prefix),
-				glob(prefix+"/lib/python3*/*-packages/nvidia/cu[0-9]*/lib"), glob(prefix+"/lib/python3*/*-packages/nvidia/cuda_nvrtc/lib"))
-		}
-	}
-	return dirs
-}
-
-func libraryDirs(prefix string) []string {
-	if prefix == "" {
-		return nil
-	}
-	return append([]string{prefix + "/lib64", prefix + "/lib"}, glob(prefix+"/targets/*/lib")...)
-}
-
-// librariesIn tries names rather than listing the folder, which may be huge.
-func librariesIn(dir string) []string {
-	if !filepath.IsAbs(dir) {
-		return nil
-	}
-	return []string{dir + "/libnvrtc.so.13", dir + "/libnvrtc.so.12", dir + "/libnvrtc.so"}
-}
-
-func firstInstall(candidates []string, env Env) (Install, bool) {
-	for _, path := range candidates {
+func firstInstall(candidates iter.Seq[string], env Env) (Install, bool) {
+	for path := range candidates {
 		info, err := os.Stat(path)
 		if err != nil || !info.Mode().IsRegular() {
 			continue
@@ -156,7 +90,7 @@ func includesFor(dir string, env Env) []string {
 		if prefix == "" {
 			continue
 		}
-		for _, include := range append([]string{prefix + "/include"}, glob(prefix+"/targets/*/include")...) {
+		for _, include := range append([]string{prefix + "/include"}, native.Glob(prefix+"/targets/*/include")...) {
 			if exists(include + "/cuda_fp16.h") {
 				dirs := []string{include, include + "/cccl", wheels + "/cuda_cccl/include", wheels + "/cuda_nvcc/include"}
 				return slices.DeleteFunc(dirs, func(dir string) bool { return !exists(dir) })
@@ -169,11 +103,4 @@ func includesFor(dir string, env Env) []string {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-// glob lists matches last name first, which puts newer versions first.
-func glob(pattern string) []string {
-	matches, _ := filepath.Glob(pattern) // a prefix that is no valid pattern matches nothing
-	slices.Reverse(matches)
-	return matches
 }

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/gplan-dev/gplan/internal/native"
 )
 
 func lay(t *testing.T, files ...string) (root string) {
@@ -29,11 +31,10 @@ func TestLayouts(t *testing.T) {
 	} {
 		root := lay(t, c.library, c.include+"/cuda_fp16.h")
 		library := filepath.Join(root, c.library)
-		env := Env{Path: root + "/bin"}
-		if !slices.Contains(prefixDirs(env), filepath.Dir(library)) {
+		if !slices.Contains(slices.Collect(native.Places{Path: root + "/bin"}.Find(filepath.Base(library))), library) {
 			t.Errorf("%s: its folder is not searched", name)
 		}
-		install, err := Find(Env{LibraryPath: filepath.Dir(library)})
+		install, err := Find(Env{Places: native.Places{LibraryPath: filepath.Dir(library)}})
 		if err != nil || install.Path != library || len(install.Includes) == 0 || install.Includes[0] != filepath.Join(root, c.include) {
 			t.Errorf("%s: got %+v, %v", name, install, err)
 		}
@@ -42,10 +43,11 @@ func TestLayouts(t *testing.T) {
 
 func TestANamedLibraryIsTheOnlyOneTried(t *testing.T) {
 	root := lay(t, "lib64/libnvrtc.so.13")
-	if _, err := Find(Env{CUDAHome: root}); err != nil {
+	toolkit := native.Places{CUDAHome: root}
+	if _, err := Find(Env{Places: toolkit}); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Find(Env{CUDAHome: root, Library: root + "/absent.so"}); !errors.Is(err, ErrMissing) {
+	if _, err := Find(Env{Places: toolkit, Library: root + "/absent.so"}); !errors.Is(err, ErrMissing) {
 		t.Errorf("got %v", err)
 	}
 }

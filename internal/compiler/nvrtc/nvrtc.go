@@ -23,6 +23,8 @@ type Library struct {
 	// Archs are the architectures that it compiles for, oldest first.
 	Archs []int
 
+	watchdog watchdog
+
 	errorString func(result int32) string
 	create      func(program *uintptr, source, name string, headers int32, texts, names **byte) int32
 	destroy     func(program *uintptr) int32
@@ -133,8 +135,12 @@ type Failure struct{ Log string }
 
 func (f *Failure) Error() string { return f.Log }
 
-// Compile runs a job.
+// Compile runs a job, and gives up on it after timeLimit.
 func (lib *Library) Compile(job Job) (Result, error) {
+	return lib.watchdog.run(timeLimit, func() (Result, error) { return lib.run(job) })
+}
+
+func (lib *Library) run(job Job) (Result, error) {
 	var pins runtime.Pinner
 	defer pins.Unpin()
 	var texts, names []string
