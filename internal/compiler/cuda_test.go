@@ -172,3 +172,9 @@ func BenchmarkEdit(b *testing.B) {
 		}
 	})
 }
+
+func TestAMacroMayTouchAString(t *testing.T) {
+	kernel(t, compile(t, request(t, withNVRTC(t), "k.cu", `#define UNIT "m"
+		__device__ constexpr int operator""_length(const char *, size_t n) { return n; }
+		extern "C"__global__ void k() { printf("%d"UNIT, "abc"_length); }`)), "k")
+}

@@ -64,6 +64,10 @@ func (r *renderer) render(f *file) string {
 			writeGap(&out, text, false)
 			continue
 		}
+		// NVRTC would take a macro that touches a string, as in extern "C"__global__, for a suffix. GCC does not.
+		if !spaced && l.kind == identifier && l.start > 0 && f.text[l.start-1] == '"' && !isSuffix(text) {
+			out.WriteByte(' ')
+		}
 		out.WriteString(text)
 		r.mentioned[text] = true
 		// Layout counts in directives: it ends them, and tells "#define F(x)" from "#define F (x)".
@@ -78,6 +82,9 @@ func (r *renderer) render(f *file) string {
 	r.tokens.WriteByte('\n')
 	return out.String()
 }
+
+// isSuffix reports whether a name may be that of a user-defined literal.
+func isSuffix(name string) bool { return name[0] == '_' && !strings.HasPrefix(name, "__") }
 
 // writeGap writes white space with the line breaks of text, as splices within a directive.
 func writeGap(out *strings.Builder, text string, spliced bool) {
