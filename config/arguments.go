@@ -85,8 +85,8 @@ func (t *task) pack(arg *graph.Arg, param *compiler.Param, v value.Value) error 
 	case param.Kind == compiler.Pointer && !isPointer:
 		_, err := asBuffer(v)
 		return err
-	case param.Kind == compiler.Pointer && isBuffer && param.Type != 0 && param.Type != b.element:
-		return fmt.Errorf("%s holds %s, not %s; to pass its bytes as they are, write cast(%[1]s, %[3]q)", b.region.Buffer, b.element, param.Type)
+	case param.Kind == compiler.Pointer && isBuffer && !pointsAt(param, b.element):
+		return fmt.Errorf("this is %s as %s, not %s; to pass its bytes as they are, write cast(%[1]s, %[3]q)", b.region.Buffer, b.element, param.Type)
 	case param.Kind == compiler.Scalar && isPointer:
 		return v.Mismatch("a number")
 	case isPointer:
@@ -97,6 +97,11 @@ func (t *task) pack(arg *graph.Arg, param *compiler.Param, v value.Value) error 
 		return err
 	}
 	return t.place(arg, member{0, v})
+}
+
+// pointsAt reports whether a pointer takes buffers of a type.
+func pointsAt(param *compiler.Param, element graph.Type) bool {
+	return param.Type == 0 || param.Type == element || param.AnySign && param.Type.Size() == element.Size()
 }
 
 // typeFor gives a number or a counter the type of a parameter.
@@ -166,6 +171,9 @@ func (t *task) packRecord(arg *graph.Arg, param *compiler.Param, v value.Value) 
 		t.Spend(t.at("args"), int64(r.size))
 	} else if padded.size != param.Size {
 		return fmt.Errorf("this has %d bytes, not %d", r.size, param.Size)
+	} else if r.looseVector && param.Align > r.alignment {
+		return fmt.Errorf("the code aligns it to %d bytes, which none of these members asks for; if an inner struct is a vector such as float4, "+
+			"write out the padding before it, as in i32(0), and if not, list its members without a struct of their own", param.Align)
 	}
 	for _, m := range r.members {
 		if err := t.place(arg, m); err != nil {

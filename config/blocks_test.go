@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gplan-dev/gplan/graph"
 )
@@ -74,6 +75,7 @@ func TestWrongArgumentsAreNamedAtTheirOwnLine(t *testing.T) {
 	}
 	w.refuses(launch("k", "bump", "buffer.x, 1"), 6, "takes 3, but args has 2")
 	w.refuses(launch("k", "packed", "struct(i32(1))"), 6, "not 32")
+	w.refuses(launch("k", "fixed", "", "shared_memory = 4"), 5, "kernel fixed was compiled for a block of [32, 2]")
 	w.refuses(launch("k", "bump", "buffer.x, count.index-1, 4", "count = 2"), 6, "index - 1")
 }
 
@@ -249,4 +251,58 @@ func TestInstancesEqualTheSameBlocksWrittenOut(t *testing.T) {
 		same(t, node.Op, w.load(launch("k", "bump", strings.ReplaceAll(args, "count.index", string(rune('0'+i))), "reads = [buffer.y]")).Nodes[0].Op)
 	}
 	w.refuses(launch("k", "bump", "buffer.x, 1, count.index / 2", "count = 4"), 6, "kernel.k[1]")
+}
+
+func TestNamesAreCheckedInBlocksWithNoInstances(t *testing.T) {
+	w := newWorkspace(t)
+	w.refuses(bump("k", "buffer.flg", "count = 0"), 6, `Did you mean "flag"`)
+	w.refuses(block(`buffer "b"`, "for_each = {}", "shape = [lenght(each.key)]"), 3, `Did you mean "length"`)
+	w.refuses(block(`group "g"`, "count = 0", block(`loop "l"`, "max_iterations = var.n")), 4, "var.n")
+	w.load(block(`group "g"`, "count = 0", block("locals", "n = [for i in [try(var.none, 1)] : i + count.index][0]"),
+		block(`loop "l"`, "max_iterations = local.n", "while = buffer.own", block(`buffer "own"`, `file = "${path.module}/x"`), bump("k", "buffer.x[9]"))))
+
+	loader, idle := NewLoader(w.dir), bump("k", "local.b", "count = 0")
+	for _, locals := range []string{block("locals", "b = 1"), "", block("locals", "b = 2")} {
+		w.write("main.hcl", idle+locals)
+		_, ds := loader.Load(Options{})
+		same(t, ds.HasErrors(), locals == "")
+	}
+}
+
+func TestConstantsMakeAProgramPrivateOnlyOnceABufferNamesThem(t *testing.T) {
+	w := newWorkspace(t)
+	loader := NewLoader(w.dir)
+	id := func(name, more string) graph.Digest {
+		w.write("main.hcl", block(`program "`+name+`"`, `ptx = ".version 7.0\n.target sm_75\n.address_size 64\n.const .f32 gain;"`)+more)
+		g, ds := loader.Load(Options{})
+		if ds != nil {
+			t.Fatal(ds)
+		}
+		return g.Programs[1].ID
+	}
+	shared := id("old", "")
+	same(t, id("new", ""), shared)
+	if id("new", block(`buffer "gain"`, `type = "f32"`, "program = program.new", `symbol = "gain"`)) == shared {
+		t.Error("a program whose constant is written shares its module")
+	}
+	same(t, id("new", ""), shared)
+}
+
+func TestAppliedStampsSpareReadingADataFile(t *testing.T) {
+	w := newWorkspace(t)
+	w.write("rows.csv", "1,2\n")
+	applied := w.load(block(`buffer "b"`, `file = "rows.csv"`))
+	for applied.Buffers[3].Initial.File.Stamp == (graph.Stamp{}) { // a file just written has none
+		time.Sleep(20 * time.Millisecond)
+		applied, _ = Load(w.dir, Options{})
+	}
+	marked := graph.Digest{1} // which reading the file cannot give
+	applied.Buffers[3].Initial.File.Digest = marked
+	isTrusted := func() bool {
+		g, _ := Load(w.dir, Options{Previous: applied})
+		return g.Buffers[3].Initial.File.Digest == marked
+	}
+	same(t, isTrusted(), true)
+	w.write("rows.csv", "1,3\n")
+	same(t, isTrusted(), false)
 }

@@ -199,7 +199,7 @@ func (t *task) symbol(b *graph.Buffer, fromCode bool) {
 		b.Shape = graph.Shape{variable.Size / b.Type.Size()}
 	}
 	if variable.Size > 0 && b.Bytes() != variable.Size {
-		t.refuse("symbol", "%s has %d bytes in the code, but %s %s takes %d", name, variable.Size, b.Type, b.Shape, b.Bytes())
+		t.refuse("symbol", "the variable %s has %d bytes in the code, but %s %s takes %d", name, variable.Size, b.Type, b.Shape, b.Bytes())
 	}
 	b.Symbol = graph.Symbol{Program: p.loadable.ID, Name: variable.Symbol}
 	if fromCode {

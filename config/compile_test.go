@@ -1,10 +1,12 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
 
+	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/internal/compiler"
 )
 
@@ -45,4 +47,49 @@ func TestCompileWritesAndChecksPTX(t *testing.T) {
 	compile(true, nil, false)
 	w.write("factor.h", "#define FACTOR 3\n")
 	compile(true, name, true)
+}
+
+// inline is a program with one line of CUDA C++, and a launch of its kernel k with args on line 9.
+func inline(source, args string) string {
+	return block(`program "c"`, fmt.Sprintf("cuda = %q", source)) + strings.Replace(launch("k", "k", args), "program.p", "program.c", 1)
+}
+
+func TestPointersToBytesAreTyped(t *testing.T) {
+	w := cudaWorkspace(t)
+	const source = "__global__ void k(unsigned char *u, char *c, bool *b, void *v) {}"
+	w.load(inline(source, `cast(buffer.x, "u8"), cast(buffer.x, "u8"), cast(buffer.x, "i8"), buffer.x`))
+	w.refuses(inline(source, "buffer.x, null, null, null"), 9, `cast(buffer.x, "u8")`)
+	w.refuses(inline(source, "null, buffer.flag, null, null"), 9, `cast(buffer.flag, "i8")`)
+}
+
+func TestAVectorInAStructIsNeverMisplaced(t *testing.T) {
+	w := cudaWorkspace(t)
+	const source = "struct S { float a; float2 v; }; __global__ void k(S s) {}"
+	w.refuses(inline(source, "struct(f32(1), struct(f32(2), f32(3)))"), 9, "padding")
+	same(t, firstKernel(w.load(inline(source, "struct(f32(1), f32(0), struct(f32(2), f32(3)))"))).Args[0].Bytes, floats(1, 0, 2, 3))
+	plain := strings.Replace(source, "float2", "struct { float x, y; }", 1)
+	same(t, firstKernel(w.load(inline(plain, "struct(f32(1), struct(f32(2), f32(3)))"))).Args[0].Bytes, floats(1, 2, 3))
+}
+
+func TestMachineCodeTakesTypedArguments(t *testing.T) {
+	w := cudaWorkspace(t)
+	w.write("main.hcl", inline("__global__ void k(const float *x, float by, short n) {}", "null, 1, 2"))
+	built, ds := Load(w.dir, Options{Target: graph.Target{Arch: 90, Native: true}})
+	if ds != nil {
+		t.Fatal(ds)
+	}
+	w.write("k.cubin", string(built.Program(firstKernel(built).Program).Binary))
+	machine := func(args string) string {
+		return block(`program "c"`, `source = "k.cubin"`) + strings.Replace(launch("k", "k", args), "program.p", "program.c", 1)
+	}
+	k := firstKernel(w.load(machine("buffer.x, f32(1.5), i16(counter(2, 1))")))
+	same(t, k.Args, []graph.Arg{
+		{Bytes: make([]byte, 8), Pointers: []graph.Pointer{{To: wholeX}}},
+		{Bytes: floats(1.5), Type: graph.F32},
+		{Bytes: []byte{0, 0}, Type: graph.I16, Counters: []graph.Counter{{Type: graph.I16, Start: 2, Step: 1}}},
+	})
+	same(t, k.Touches, graph.Access{Reads: []graph.Region{wholeX}, Writes: []graph.Region{wholeX}})
+	w.refuses(machine("buffer.x, 1.5, i16(2)"), 9, "f32(1.5)")
+	w.refuses(machine("buffer.x, f64(1.5), i16(2)"), 9, "8 bytes, not 4")
+	w.refuses(machine("buffer.x"), 9, "takes 3")
 }

@@ -26,7 +26,7 @@ func (t *task) origin() string {
 	if !slices.Contains(origins, "file") {
 		for _, name := range [...]string{"format", "key", "file_offset", "transpose"} {
 			if t.has(name) {
-				t.refuse(name, "%s applies only to a file", name)
+				t.refuse(name, "it applies only to a file")
 			}
 		}
 	}

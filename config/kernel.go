@@ -146,9 +146,9 @@ func (t *task) launch(k *graph.Kernel, code *compiler.Kernel) {
 	case !hasBlock:
 		k.Block = code.RequiredBlock
 	case code.RequiredBlock != graph.Dim3{} && k.Block != code.RequiredBlock:
-		t.refuse("block", "%s was compiled for a block of %s", code.Name, code.RequiredBlock)
+		t.refuse("block", "the kernel %s was compiled for a block of %s", code.Name, code.RequiredBlock)
 	case code.MaxThreads > 0 && k.Block.Count() > code.MaxThreads:
-		t.refuse("block", "%s was compiled for blocks of at most %d threads", code.Name, code.MaxThreads)
+		t.refuse("block", "the kernel %s was compiled for blocks of at most %d threads", code.Name, code.MaxThreads)
 	}
 	if code != nil && code.ExternShared && shared < 0 && !t.has("shared_memory") {
 		t.fail(t.block.Span, "Missing attribute shared_memory", "%s uses extern shared memory, so the kernel must give its size in bytes.", code.Name)
@@ -180,7 +180,7 @@ func (t *task) launch(k *graph.Kernel, code *compiler.Kernel) {
 	switch c := k.Cluster; {
 	case t.failed || c == graph.Dim3{}:
 	case required != graph.Dim3{} && c != required:
-		t.refuse("cluster", "%s was compiled for clusters of %s", code.Name, required)
+		t.refuse("cluster", "the kernel %s was compiled for clusters of %s", code.Name, required)
 	case c.Count() > maxClusterBlocks || c.Count() == 0:
 		t.refuse("cluster", "%s is %d blocks, and the limit is %d", c, c.Count(), maxClusterBlocks)
 	case k.Grid[0]%c[0]+k.Grid[1]%c[1]+k.Grid[2]%c[2] != 0:

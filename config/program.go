@@ -38,6 +38,7 @@ type program struct {
 	// code is nil until it compiles, and compiled moves with it.
 	code     *compiler.Program
 	compiled memo
+	private  bool
 	err      error
 	loadable *graph.Program
 	kernels  map[string]*compiler.Kernel
@@ -214,7 +215,7 @@ func (l *Loader) compileAll(c *collector) (changed bool) {
 	}
 	_ = group.Wait() // each program keeps its own error
 	for i, p := range c.programs {
-		changed = p.adopt(codes[i]) || changed
+		changed = p.adopt(codes[i], len(p.asked.Symbols) > 0) || changed
 	}
 	return changed
 }
@@ -227,17 +228,19 @@ func (c *collector) wantsByProgram() map[*program][]want {
 	return wants
 }
 
-// adopt reports whether the code is new to the program.
-func (p *program) adopt(code *compiler.Program) bool {
-	if code == p.code {
+// adopt reports whether the code, or its identity, is new to the program. Code whose variables can change,
+// by its kernels or through symbol buffers, belongs to one address. Any other is shared, and may be renamed freely.
+func (p *program) adopt(code *compiler.Program, hasSymbols bool) bool {
+	private := code != nil && (code.Stateful || hasSymbols)
+	if code == p.code && private == p.private {
 		return false
 	}
-	p.code, p.kernels = code, map[string]*compiler.Kernel{}
+	p.code, p.private, p.kernels = code, private, map[string]*compiler.Kernel{}
 	if p.compiled.version++; code == nil {
 		return true
 	}
 	id := code.Code
-	if code.Stateful {
+	if private {
 		id = digestOf(append(id[:], p.address...))
 	}
 	if old := p.loadable; old == nil || old.ID != id || old.PTX != code.PTX || !bytes.Equal(old.Binary, code.Binary) {

@@ -36,12 +36,25 @@ func (t *task) Resolve(e *syntax.Expr) value.Value {
 	if e.PerInstance {
 		return t.repetition(e, key)
 	}
-	if c := t.scope.lookup(key); c != nil && c.kind != syntax.Output && c.kind != syntax.Check {
+	if c := t.visible(key); c != nil {
 		if t.sharing > 0 && (t.home == nil || c.scope.depth > t.home.depth) {
 			t.home = c.scope
 		}
 		return t.valueOf(c)
 	}
+	return t.undeclared(e, key)
+}
+
+// visible is the innermost cell that a reference can name under a key, or nil.
+func (t *task) visible(key string) *cell {
+	if c := t.scope.lookup(key); c != nil && c.kind != syntax.Output && c.kind != syntax.Check {
+		return c
+	}
+	return nil
+}
+
+// undeclared is the value of a reference that no block answers: a path, or else a mistake.
+func (t *task) undeclared(e *syntax.Expr, key string) value.Value {
 	t.volatile = true // the name may yet be declared
 	switch {
 	case key == "path.module":

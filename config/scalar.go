@@ -34,6 +34,8 @@ func (counter) Noun() string { return "a counter" }
 type record struct {
 	size, alignment int
 	members         []member
+	// looseVector says that an inner struct would lie elsewhere if it were one of CUDA's vectors, which are aligned to their size.
+	looseVector bool
 }
 
 // member is a scalar, a counter with a type, a buffer or null.
@@ -46,7 +48,7 @@ func (r *record) Noun() string { return fmt.Sprintf("a struct of %d bytes", r.si
 
 func (r *record) Same(other value.Object) bool {
 	o, ok := other.(*record)
-	return ok && r.size == o.size && r.alignment == o.alignment &&
+	return ok && r.size == o.size && r.alignment == o.alignment && r.looseVector == o.looseVector &&
 		slices.EqualFunc(r.members, o.members, func(a, b member) bool { return a.at == b.at && value.Identical(a.value, b.value) })
 }
 
@@ -82,12 +84,16 @@ func asRecord(v value.Value) (*record, error) {
 	if size == 0 {
 		return nil, v.Mismatch("a number with a type, a buffer, null or a struct")
 	}
-	return &record{size, size, []member{{0, v}}}, nil
+	return &record{size: size, alignment: size, members: []member{{0, v}}}, nil
 }
 
 // add puts a member after the others, at its alignment. It leaves the padding at the end to the caller.
 func (r *record) add(inner *record) {
+	const widestVector = 16
 	r.pad(inner.alignment)
+	lanes := len(inner.members)
+	mayBeVector := (lanes == 2 || lanes == 4) && inner.size == lanes*inner.alignment
+	r.looseVector = r.looseVector || inner.looseVector || mayBeVector && r.size%min(inner.size, widestVector) != 0
 	for _, m := range inner.members {
 		r.members = append(r.members, member{r.size + m.at, m.value})
 	}

@@ -81,6 +81,9 @@ func (t *task) head() bool {
 }
 
 func (t *task) body() {
+	if c := t.cell; c.repeats && len(c.instances) == 0 && !c.failed {
+		t.checkNames(t.block, nil)
+	}
 	switch kind := t.cell.kind; {
 	case kind == syntax.Variable:
 		t.validate()

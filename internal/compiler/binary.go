@@ -140,7 +140,7 @@ func (p *Program) listCubin(image []byte) bool {
 		case (kind == object || kind == cudaObject) && (constant || strings.HasPrefix(section, ".nv.global")) && !strings.HasPrefix(name, "$"):
 			size := int64(le.Uint64(symbol[16:]) & (1<<62 - 1))
 			p.Variables = append(p.Variables, Variable{Name: sourceName(name), Symbol: name, Size: size, Constant: constant, FromCode: true})
-			p.Stateful = true
+			p.Stateful = p.Stateful || !constant
 		}
 	}
 	return symbols != nil

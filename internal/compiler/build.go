@@ -67,7 +67,7 @@ func inspect(text string, from *job) (*Program, error) {
 			program.Variables = append(program.Variables, variableOf(v))
 		}
 	}
-	program.Stateful = len(program.Variables) > 0
+	program.Stateful = slices.ContainsFunc(program.Variables, func(v Variable) bool { return !v.Constant })
 	for _, f := range module.Functions {
 		if f.Entry && f.Defined {
 			program.kernels.add(f.Name, func(e *entry) (*Kernel, error) { return describe(f, e) })

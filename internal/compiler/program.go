@@ -17,8 +17,8 @@ type Program struct {
 	Inputs []graph.Input
 	// Variables are the __device__ and __constant__ variables.
 	Variables []Variable
-	// Stateful says that the code has variables of its own, so two programs
-	// cannot share a loaded module. String literals do not count.
+	// Stateful says that the code may have variables that its kernels can write,
+	// so two programs cannot share a loaded module.
 	Stateful bool
 
 	kernels kernelIndex
@@ -85,7 +85,7 @@ type Param struct {
 	// where the code does not tell: any buffer fits such a pointer, and such a
 	// scalar (PTX's .b32) is an integer unless the argument says otherwise.
 	Type graph.Type
-	// AnySign says that an integer's sign is unknown, as in PTX, so that it takes either.
+	// AnySign says that an integer's sign is unknown, as in PTX or for a char, so that it takes either.
 	AnySign bool
 	// Bool is a C++ bool, of Type U8.
 	Bool bool

@@ -113,7 +113,7 @@ func paramOf(v *ptx.Variable, source string) Param {
 	case stars > 0 && v.Size == 8 && !v.Array:
 		param.Kind = Pointer
 		if stars == 1 {
-			param.Type = elementType(base)
+			param.Type, param.AnySign = elementType(base), signless(base)
 		}
 	case stars == 0 && scalar != 0 && scalar.Size() == v.Size:
 		param.Kind, param.Type, param.Bool, param.AnySign = Scalar, scalar, base == "bool", base == "char"
@@ -193,11 +193,12 @@ func scalarType(name string) graph.Type {
 	return t
 }
 
+// signless reports whether a pointer to base takes bytes of either sign.
+func signless(base string) bool { return strings.TrimRight(base, "1234") == "char" || base == "bool" }
+
 // elementType is the type of buffer that a pointer to base takes, or zero for any.
 func elementType(base string) graph.Type {
 	switch base {
-	case "char", "unsigned char", "bool": // the types that people use for raw bytes
-		return 0
 	case "__half2", "half2":
 		return graph.F16
 	case "__nv_bfloat162", "nv_bfloat162":

@@ -26,17 +26,17 @@ func newGenerator(random graph.Random, t graph.Type) (generator, error) {
 	key, a, b := mix(random.Seed+golden), random.A, random.B
 	switch {
 	case random.Normal && !(lowest <= a && a <= highest && 0 <= b && b <= highest):
-		return nil, fmt.Errorf("normal = [%v, %v] needs a mean and a deviation within the range of %s, the deviation not negative", a, b, t)
+		return nil, fmt.Errorf("the distribution [%v, %v] needs a mean and a deviation within the range of %s, the deviation not negative", a, b, t)
 	case random.Normal:
 		return normals(key, t, a, b), nil
 	case !(a <= b):
-		return nil, fmt.Errorf("uniform = [%v, %v] must have its lower end first", a, b)
+		return nil, fmt.Errorf("the interval [%v, %v] must have its lower end first", a, b)
 	case a < lowest || a > highest || b > highest+1 && !(t.Size() == 8 && !t.Float() && b == math.Nextafter(highest, math.MaxFloat64)):
-		return nil, fmt.Errorf("uniform = [%v, %v] %w for %s", a, b, ErrRange, t)
+		return nil, fmt.Errorf("the interval [%v, %v] %w for %s", a, b, ErrRange, t)
 	case t.Float():
 		return uniformFloats(key, t, a, b), nil
 	case a < b && math.Ceil(a) == math.Ceil(b), a == b && a != math.Ceil(a):
-		return nil, fmt.Errorf("uniform = [%v, %v] holds no %s; the upper end is left out", a, b, t)
+		return nil, fmt.Errorf("the interval [%v, %v] holds no %s; the upper end is left out", a, b, t)
 	}
 	return uniformIntegers(key, t, math.Ceil(a), math.Ceil(b)), nil
 }

@@ -116,8 +116,7 @@ func (ev *Evaluator) call(e *syntax.Expr) value.Value {
 	}
 	function, found := ev.Env.Functions()[e.Name]
 	if !found {
-		return ev.Fail(e.Span, "Call to unknown function", "There is no function named %q.%s",
-			e.Name, ev.Suggest(e.Name, slices.Collect(maps.Keys(ev.Env.Functions()))))
+		return ev.UnknownFunction(e)
 	}
 	base, ok := len(ev.operands), true
 	defer func() { ev.operands = ev.operands[:base] }()
@@ -148,6 +147,12 @@ func (ev *Evaluator) call(e *syntax.Expr) value.Value {
 		return ev.limit(e.Span, result)
 	}
 	return value.Value{}
+}
+
+// UnknownFunction reports a call to a function that Env lacks.
+func (ev *Evaluator) UnknownFunction(call *syntax.Expr) value.Value {
+	return ev.Fail(call.Span, "Call to unknown function", "There is no function named %q.%s",
+		call.Name, ev.Suggest(call.Name, slices.Collect(maps.Keys(ev.Env.Functions()))))
 }
 
 func (f Function) arity() string {
