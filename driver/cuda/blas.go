@@ -53,7 +53,7 @@ var libcublas = sync.OnceValues(func() (uintptr, error) {
 		if handle, err := native.Open(name, purego.RTLD_LAZY|purego.RTLD_LOCAL); err == nil {
 			return handle, nil
 		}
-		for _, path := range installed(name) {
+		for path := range native.PlacesFrom(os.Getenv).Find(name) {
 			// cuBLAS needs cuBLASLt, which the loader would not look for beside it.
 			native.Open(filepath.Join(filepath.Dir(path), "libcublasLt.so."+major), purego.RTLD_LAZY|purego.RTLD_LOCAL)
 			handle, err := native.Open(path, purego.RTLD_LAZY|purego.RTLD_LOCAL)
@@ -66,24 +66,6 @@ var libcublas = sync.OnceValues(func() (uintptr, error) {
 	return 0, cmp.Or(broken, errors.New("cuBLAS, which a gemm needs on a GPU, was not found. Install it with "+
 		"`pip install nvidia-cublas` or `conda install -c conda-forge libcublas`, or set CUDA_HOME to a CUDA toolkit"))
 })
-
-// installed finds a library in toolkits, conda environments and pip wheels.
-func installed(name string) (paths []string) {
-	prefixes := []string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), "/usr/local/cuda", os.Getenv("CONDA_PREFIX"), os.Getenv("VIRTUAL_ENV")}
-	for _, bin := range filepath.SplitList(os.Getenv("PATH")) {
-		prefixes = append(prefixes, filepath.Dir(bin))
-	}
-	for _, prefix := range append(prefixes, filepath.Join(os.Getenv("HOME"), ".local"), "/usr/local/cuda-*", "/opt/cuda", "/opt/conda") {
-		if !filepath.IsAbs(prefix) {
-			continue
-		}
-		for _, folder := range []string{"lib64", "lib", "targets/*/lib", "lib/python3*/*-packages/nvidia/cu*/lib"} {
-			matches, _ := filepath.Glob(filepath.Join(prefix, folder, name)) // a prefix that is no valid pattern matches nothing
-			paths = append(paths, matches...)
-		}
-	}
-	return paths
-}
 
 // callBLAS is call for a function of cuBLAS.
 //

@@ -1,4 +1,4 @@
-// Package native loads shared libraries.
+// Package native finds and loads shared libraries.
 package native
 
 import (
