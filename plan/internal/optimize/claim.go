@@ -11,13 +11,20 @@ import (
 // stages, that touch one byte which either writes.
 //
 // While each thread keeps to its own cell of every written buffer, there is none.
-// Otherwise some threads are traced, and what no trace shows is the author's word.
+// Otherwise a gather or scatter over such cells counts as proof, some threads are
+// traced, and what no trace shows is the author's word.
 type claim struct {
 	cells map[graph.Address]*cell
 	// buffers numbers the buffers, to give them addresses in traces.
 	buffers []graph.Address
 	// traces are those of each stage's sample threads, once needed.
-	traces map[*stage][][]rewrite.Touch
+	traces map[*stage][]trace
+}
+
+// trace is what one thread touches.
+type trace struct {
+	thread  uint64
+	touches []rewrite.Touch
 }
 
 // cell is the part of a buffer that the first thread touches. The others' follow at a stride.
@@ -37,7 +44,7 @@ const (
 // check returns the stage and the buffer on which a further stage breaks the claim, or no buffer.
 func (c *claim) check(stages []*stage, next *stage) (earlier int, buffer graph.Address) {
 	if c.cells == nil {
-		c.cells, c.traces = map[graph.Address]*cell{}, map[*stage][][]rewrite.Touch{}
+		c.cells, c.traces = map[graph.Address]*cell{}, map[*stage][]trace{}
 		c.add(stages[0])
 	}
 	if c.add(next) || next.op.Grid.Count() == 0 {
@@ -49,6 +56,9 @@ func (c *claim) check(stages []*stage, next *stage) (earlier int, buffer graph.A
 		}
 		traced++
 		for _, pair := range [][2]*stage{{stages[i], next}, {next, stages[i]}} {
+			if buffer := gathered(pair[0], pair[1]); buffer != "" {
+				return i, buffer
+			}
 			if number := c.collision(pair[0], pair[1]); number > 0 {
 				return i, c.buffers[number-1]
 			}
@@ -91,12 +101,40 @@ func (c *claim) cell(buffer graph.Address) *cell {
 	return c.cells[buffer]
 }
 
-// samples are threads that are neighbours along each axis, across blocks, and far apart.
-func samples(op *graph.Kernel) []uint64 {
-	row, block := uint64(op.Block[0]), op.Block.Count()
-	all := block * op.Grid.Count()
+// gathered returns a buffer in which each thread of a keeps to the element at its index, while data picks
+// the element for b, and either writes. The claim then holds only if the data always picks that same element.
+func gathered(a, b *stage) graph.Address {
+	for i := range b.code.Accesses {
+		gather := &b.code.Accesses[i]
+		if !gather.Gathered {
+			continue
+		}
+		// With several pointers, the data may pick among them, and not among elements.
+		regions := b.regionsOf(gather.From)
+		if len(regions) == 1 && a.keepsToIndex(regions[0].Buffer, gather.Size) &&
+			(slices.ContainsFunc(a.op.Touches.Writes, regions[0].Overlaps) || gather.Write && slices.ContainsFunc(a.op.Touches.Reads, regions[0].Overlaps)) {
+			return regions[0].Buffer
+		}
+	}
+	return ""
+}
+
+// samples are threads that are neighbours along each axis, across blocks and far
+// apart, and those beside the integers that the stage's code may single out, such as n.
+func samples(s *stage) []uint64 {
+	row, block := uint64(s.op.Block[0]), s.op.Block.Count()
+	all := block * s.op.Grid.Count()
 	threads := []uint64{0, 1, 2, 3, row, row + 1, row + 2, 2*row + 1, block - 1, block, block + 1,
-		block * uint64(op.Grid[0]), all / 3, all / 2, all/2 + 1, all - 1}
+		block * uint64(s.op.Grid[0]), all / 3, all / 2, all/2 + 1, all - 1}
+	marks := slices.Clone(s.code.Compared)
+	for field, value := range s.values {
+		if (s.code.Steering &^ s.pointers).Has(field) {
+			marks = append(marks, value)
+		}
+	}
+	for _, mark := range marks {
+		threads = append(threads, (mark-1)%all, mark%all)
+	}
 	slices.Sort(threads)
 	return slices.DeleteFunc(slices.Compact(threads), func(thread uint64) bool { return thread >= all })
 }
@@ -113,27 +151,28 @@ func (c *claim) launch(s *stage) rewrite.Launch {
 
 // collision returns the number of a buffer on which a sample thread of a meets another thread of b, or zero.
 func (c *claim) collision(a, b *stage) uint64 {
-	sampled := samples(a.op)
 	for _, s := range []*stage{a, b} {
 		if c.traces[s] == nil {
 			launch := c.launch(s)
-			for _, thread := range sampled {
-				c.traces[s] = append(c.traces[s], s.code.Trace(launch, thread))
+			for _, thread := range samples(s) {
+				c.traces[s] = append(c.traces[s], trace{thread, s.code.Trace(launch, thread)})
 			}
 		}
 	}
-	for i, thread := range sampled {
-		for _, touch := range c.traces[a][i] {
+	launch := c.launch(b)
+	for _, sample := range c.traces[a] {
+		own := b.code.Trace(launch, sample.thread)
+		for _, touch := range sample.touches {
 			number := touch.Address >> bufferBits
 			if number == 0 || number > uint64(len(c.buffers)) {
 				continue
 			}
-			for j, trace := range c.traces[b] {
-				if j != i && collides(touch, trace) {
+			for _, other := range c.traces[b] {
+				if other.thread != sample.thread && collides(touch, other.touches) {
 					return number
 				}
 			}
-			if !collides(touch, c.traces[b][i]) && c.search(b, touch, thread) {
+			if !collides(touch, own) && c.search(b, touch, sample.thread) {
 				return number
 			}
 		}
@@ -148,16 +187,16 @@ func (c *claim) search(s *stage, touch rewrite.Touch, except uint64) bool {
 	rival := func(t rewrite.Touch) bool {
 		return t.Address>>bufferBits == touch.Address>>bufferBits && (t.Write || touch.Write)
 	}
-	if !slices.ContainsFunc(c.traces[s], func(trace []rewrite.Touch) bool { return slices.ContainsFunc(trace, rival) }) {
+	if !slices.ContainsFunc(c.traces[s], func(t trace) bool { return slices.ContainsFunc(t.touches, rival) }) {
 		return false
 	}
 	for low, high := uint64(0), s.op.Block.Count()*s.op.Grid.Count(); low < high; {
 		thread := low + (high-low)/2
-		trace := s.code.Trace(launch, thread)
-		if thread != except && collides(touch, trace) {
+		touches := s.code.Trace(launch, thread)
+		if thread != except && collides(touch, touches) {
 			return true
 		}
-		if first := slices.IndexFunc(trace, rival); first >= 0 && trace[first].Address < touch.Address {
+		if first := slices.IndexFunc(touches, rival); first >= 0 && touches[first].Address < touch.Address {
 			low = thread + 1
 		} else {
 			high = thread
@@ -166,8 +205,8 @@ func (c *claim) search(s *stage, touch rewrite.Touch, except uint64) bool {
 	return false
 }
 
-func collides(a rewrite.Touch, trace []rewrite.Touch) bool {
-	return slices.ContainsFunc(trace, func(b rewrite.Touch) bool {
+func collides(a rewrite.Touch, touches []rewrite.Touch) bool {
+	return slices.ContainsFunc(touches, func(b rewrite.Touch) bool {
 		return (a.Write || b.Write) && a.Address < b.Address+b.Size && b.Address < a.Address+a.Size
 	})
 }

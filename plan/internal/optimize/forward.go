@@ -97,10 +97,8 @@ func survey(c *chain) (all []*traffic) {
 			}
 			t.unlocated = t.unlocated || !slices.Contains(pointedTo, buffer)
 		})
-		for field, region := range s.regions {
-			if (s.code.Inspected & s.pointers).Has(field) {
-				byBuffer[region.Buffer].inspected = true
-			}
+		for _, region := range s.regionsOf(s.code.Inspected) {
+			byBuffer[region.Buffer].inspected = true
 		}
 		for j := range s.code.Accesses {
 			access := &s.code.Accesses[j]

@@ -50,7 +50,8 @@ func square(p *pipeline, n uint32) {
 }
 
 func TestFalseClaimsAreRefusedWithAWarning(t *testing.T) {
-	for _, entry := range []string{"next", "far", "reverse", "ring", "spread", "stridedNext", "transpose", "pairs"} {
+	for _, entry := range []string{"next", "far", "reverse", "ring", "spread", "stridedNext", "transpose", "pairs",
+		"thirds", "flipped", "sampled", "lookup", "otherwise"} {
 		p := row(1024, true, "scale", entry)
 		if entry == "transpose" {
 			p = row(1024, true, "plane", entry)
@@ -65,6 +66,27 @@ func TestFalseClaimsAreRefusedWithAWarning(t *testing.T) {
 	p.add(launch("times", p.Buffers[2].Region(), p.Buffers[0].Region(), 2, 1024))
 	if r := Run(&p.Graph, passes, nil); len(r.Graph.Nodes) != 2 || len(r.Warnings) != 1 {
 		t.Errorf("%d nodes, warnings %v", len(r.Graph.Nodes), r.Warnings)
+	}
+}
+
+func TestAFalseClaimIsFoundInOneThread(t *testing.T) {
+	for _, entry := range []string{"wrapped", "singled"} {
+		if r := Run(&row(1000, true, "scale", entry).Graph, passes, nil); len(r.Graph.Nodes) != 2 || len(r.Warnings) != 1 {
+			t.Errorf("%s: %d nodes, warnings %v", entry, len(r.Graph.Nodes), r.Warnings)
+		}
+	}
+}
+
+func TestAFalseClaimIsFoundPastACountersStart(t *testing.T) {
+	var previous *Result
+	for step, nodes := range []int{1, 2} {
+		g := edited(&row(1024, true, "scale", "turned").Graph, 1, func(_ *graph.Node, op *graph.Kernel) {
+			op.Args[3] = u32(0)
+			op.Args[3].Counters = []graph.Counter{{Type: graph.U32, Step: int64(step)}}
+		})
+		if previous = Run(g, passes, previous); len(previous.Graph.Nodes) != nodes {
+			t.Errorf("with a step of %d, %d nodes", step, len(previous.Graph.Nodes))
+		}
 	}
 }
 
@@ -83,6 +105,7 @@ func TestTrueClaimsFuse(t *testing.T) {
 	}{
 		{"next", "shift", true}, {"reverse", "sine", true}, {"ratio", "ramp", true}, {"pairs", "pairs", true},
 		{"plane", "plane", true}, {"chars", "chars", true}, {"strided", "strided", false}, {"scale", "strided", false},
+		{"scale", "rejoined", false}, {"lookup", "shift", true}, {"scale", "tabled", true},
 	} {
 		p := row(1024, true, c.first, c.second)
 		if c.first == "plane" {
@@ -90,6 +113,16 @@ func TestTrueClaimsFuse(t *testing.T) {
 		}
 		if r := Run(&p.Graph, passes, nil); len(r.Graph.Nodes) != 1 || len(r.Warnings) != 0 || (len(r.Pools) == 0) != c.forwarded {
 			t.Errorf("%v: %d nodes, pools %v, %v", c, len(r.Graph.Nodes), r.Pools, r.Unfused())
+		}
+	}
+}
+
+func TestACompilersTableIsNoSymbol(t *testing.T) {
+	for name, nodes := range map[string]int{"__const_$_table": 1, "table": 2} {
+		p := row(1000, true, "scale", "sine")
+		p.Programs[0].PTX = strings.ReplaceAll(kernelsPTX, "__cudart_i2opi_f", name)
+		if r := Run(&p.Graph, passes, nil); len(r.Graph.Nodes) != nodes {
+			t.Errorf("with %s, %d nodes", name, len(r.Graph.Nodes))
 		}
 	}
 }

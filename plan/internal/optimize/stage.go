@@ -14,6 +14,7 @@ type stage struct {
 	op   *graph.Kernel
 	code *rewrite.Kernel
 	// values and regions are by field of the code. A field that is no pointer has the zero region.
+	// A counter has its second value, since its first is often a zero that hides what it does.
 	values             []uint64
 	regions            []graph.Region
 	pointers, counters rewrite.FieldSet
@@ -34,6 +35,7 @@ func newStage(op *graph.Kernel, code *rewrite.Kernel) *stage {
 		}
 		for _, counter := range arg.Counters {
 			if within(field, counter.At, int(counter.Type.Size())) {
+				s.values[i] = uint64(counter.Start + counter.Step)
 				s.counters |= 1 << i
 			}
 		}
@@ -59,17 +61,31 @@ func (s *stage) mayReach(access *rewrite.Access) (buffers []graph.Address) {
 	if access.Base >= 0 && access.From&s.pointers == 0 {
 		return nil // its pointer is null
 	}
-	for field, region := range s.regions {
-		if (access.From & s.pointers).Has(field) {
-			buffers = append(buffers, region.Buffer)
-		}
+	regions := s.regionsOf(access.From)
+	if regions == nil {
+		regions = slices.Concat(s.op.Touches.Reads, s.op.Touches.Writes)
 	}
-	if buffers == nil {
-		for _, region := range slices.Concat(s.op.Touches.Reads, s.op.Touches.Writes) {
-			buffers = append(buffers, region.Buffer)
-		}
+	for _, region := range regions {
+		buffers = append(buffers, region.Buffer)
 	}
 	return buffers
+}
+
+// regionsOf lists what the pointers among some fields point to.
+func (s *stage) regionsOf(fields rewrite.FieldSet) (regions []graph.Region) {
+	for field, region := range s.regions {
+		if (fields & s.pointers).Has(field) {
+			regions = append(regions, region)
+		}
+	}
+	return regions
+}
+
+// keepsToIndex reports whether all that a thread touches of a buffer is the element, of a size, at its index.
+func (s *stage) keepsToIndex(buffer graph.Address, size int64) bool {
+	return !slices.ContainsFunc(s.code.Accesses, func(access rewrite.Access) bool {
+		return slices.Contains(s.mayReach(&access), buffer) && (access.Size != size || access.Stride != size)
+	})
 }
 
 // threads is the size of a launch in which each thread has its own index, and otherwise -1.

@@ -23,6 +23,8 @@ type Kernel struct {
 	Accesses []Access
 	// Bounds are what the code compares the index with, as in index < n.
 	Bounds []Bound
+	// Compared are the positive constants that the code compares integers with.
+	Compared []uint64
 	// Steering are the integer fields that may decide an address or a branch.
 	Steering FieldSet
 	// Inspected are the fields that matter other than as the base of an address.
@@ -39,6 +41,9 @@ type Kernel struct {
 	labels  map[*ptx.Label]int
 }
 
+// maxCompared bounds a kernel's Compared.
+const maxCompared = 8
+
 // Field is Size bytes At an offset of a parameter.
 type Field struct {
 	Param, At, Size int
@@ -49,12 +54,14 @@ type Field struct {
 type FieldSet uint64
 
 const (
-	maxFields          = 62
+	maxFields          = 61
 	allFields FieldSet = 1<<maxFields - 1
 	// Among a value's sources, launchShape stands for a special register that is
-	// not just part of the index, and variable for the address of one.
+	// not just part of the index, variable for the address of one, and
+	// measured for what was loaded from a buffer or rounded from a float.
 	launchShape FieldSet = 1 << maxFields
 	variable             = launchShape << 1
+	measured             = launchShape << 2
 )
 
 // Has reports whether the set has a field.
@@ -66,6 +73,8 @@ type Access struct {
 	Size  int64
 	// Always says that every thread whose index is below the Bounds makes the access.
 	Always bool
+	// Gathered says that the address depends on a buffer's contents or on a float.
+	Gathered bool
 	// From are the fields that the address may come from.
 	From FieldSet
 	// If Base is not negative, the address is that field + Offset + an expression
@@ -182,6 +191,9 @@ func (k *Kernel) findSources() bool {
 				} else if in.Opcode != "ld" && !note.index {
 					from |= k.sourcesOf(in.Operands[1:]...)
 				}
+				if in.Opcode == "ld" && global(in) || in.Opcode == "cvt" && !integer(typeOf(in)) {
+					from |= measured
+				}
 				to := &k.sources[result.Register.Index]
 				changed = changed || from&^*to != 0
 				*to |= from
@@ -237,6 +249,12 @@ func (k *Kernel) findAccesses() {
 			if !never {
 				skippedUntil = max(skippedUntil, target)
 			}
+		case "setp":
+			for _, operand := range in.Operands {
+				if operand.Kind == ptx.IntegerOperand && operand.Value > 0 && !slices.Contains(k.Compared, uint64(operand.Value)) && len(k.Compared) < maxCompared {
+					k.Compared = append(k.Compared, uint64(operand.Value))
+				}
+			}
 		case "call":
 			k.Inspected |= k.sourcesOf(in.Operands...)
 		case "ld", "ldu", "st":
@@ -273,7 +291,7 @@ func (k *Kernel) addAccess(at int, always bool) {
 		return
 	}
 	k.notes[at].global, k.notes[at].access = true, len(k.Accesses)
-	access := Access{Write: in.Opcode == "st", Size: int64(typeOf(in).Size()), Always: always, From: from & allFields, Base: -1}
+	access := Access{Write: in.Opcode == "st", Size: int64(typeOf(in).Size()), Always: always, Gathered: from&measured != 0, From: from & allFields, Base: -1}
 	if address.Register != nil {
 		k.describe(&access, k.forms[address.Register.Index], address.Value)
 	}

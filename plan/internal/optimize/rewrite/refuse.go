@@ -65,7 +65,7 @@ func unmovable(module *ptx.Module, entry *ptx.Function) string {
 			return "uses " + in.Opcode + " without .sync"
 		}
 		for operand := range flatten(in.Operands) {
-			if v := operand.Variable; v != nil && (v.Space == ptx.Global || v.Space == ptx.Const) && !literal(v) {
+			if v := operand.Variable; v != nil && (v.Space == ptx.Global || v.Space == ptx.Const) && (!v.IsLiteral() || len(v.Relocations) > 0) {
 				return "uses the symbol " + v.Name
 			}
 			if f := operand.Function; operand.Kind == ptx.FunctionOperand && (f.Entry || f.Alias != nil) {
@@ -74,12 +74,6 @@ func unmovable(module *ptx.Module, entry *ptx.Function) string {
 		}
 	}
 	return ""
-}
-
-// literal reports whether a variable is a string or a table of the compiler's, which nothing writes.
-func literal(v *ptx.Variable) bool {
-	return len(v.Relocations) == 0 && slices.ContainsFunc([]string{"$str", "__unnamed_", "__cudart_"},
-		func(prefix string) bool { return strings.HasPrefix(v.Name, prefix) })
 }
 
 // unfusible finds what makes a thread depend on others, or on which kernel it is in.

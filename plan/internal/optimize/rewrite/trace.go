@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"cmp"
+	mathbits "math/bits"
 	"strings"
 
 	"github.com/gplan-dev/gplan/graph"
@@ -25,9 +26,19 @@ type Touch struct {
 const maxTouches = 32
 
 // Trace lists the first accesses of one thread, numbered block by block, whose
-// addresses follow from the launch alone. A branch on data is not taken.
-func (k *Kernel) Trace(launch Launch, thread uint64) (touches []Touch) {
-	t := tracer{launch, thread, make([]traced, len(k.Function.Registers))}
+// addresses follow from the launch alone. It follows the path that takes no
+// branch on data, and then the one that takes each such branch that goes forward.
+func (k *Kernel) Trace(launch Launch, thread uint64) []Touch {
+	t := tracer{Launch: launch, thread: thread, registers: make([]traced, len(k.Function.Registers))}
+	touches := t.follow(k, false)
+	if t.forked {
+		clear(t.registers)
+		touches = append(touches, t.follow(k, true)...)
+	}
+	return touches
+}
+
+func (t *tracer) follow(k *Kernel, takeForks bool) (touches []Touch) {
 	body := k.Function.Body
 	for at, steps := 0, 0; at < len(body) && steps < 8*len(body) && len(touches) < maxTouches; at, steps = at+1, steps+1 {
 		in, note := &body[at], &k.notes[at]
@@ -38,8 +49,12 @@ func (k *Kernel) Trace(launch Launch, thread uint64) (touches []Touch) {
 			}
 		}
 		switch {
-		case in.Opcode == "bra" && guard.known && len(in.Operands) == 1:
-			at = k.labels[in.Operands[0].Label]
+		case in.Opcode == "bra" && len(in.Operands) == 1:
+			to := k.labels[in.Operands[0].Label]
+			fork := !guard.known && to > at
+			if t.forked = t.forked || fork; guard.known || fork && takeForks {
+				at = to
+			}
 		case (in.Opcode == "ret" || in.Opcode == "exit") && guard.known:
 			return touches
 		case note.global:
@@ -52,7 +67,7 @@ func (k *Kernel) Trace(launch Launch, thread uint64) (touches []Touch) {
 		for i, result := range results(in) {
 			var value traced
 			if i < len(note.fields) {
-				value = traced{extend(launch.Values[note.fields[i]], typeOf(in)), guard.known && integer(typeOf(in))}
+				value = traced{extend(t.Values[note.fields[i]], typeOf(in)), guard.known && integer(typeOf(in))}
 			} else if guard.known && in.Operands[0].Kind == ptx.RegisterOperand {
 				value = t.execute(in)
 			}
@@ -69,6 +84,8 @@ type tracer struct {
 	Launch
 	thread    uint64
 	registers []traced
+	// forked says that the thread met a forward branch on data.
+	forked bool
 }
 
 type traced struct {
@@ -120,10 +137,10 @@ func extend(value uint64, t ptx.Type) uint64 {
 
 func (t *tracer) execute(in *ptx.Instruction) traced {
 	kind := typeOf(in)
-	if !integer(kind) && kind != "pred" || len(in.Operands) > 4 || in.Has("hi") && in.Opcode != "setp" || in.Has("sat") {
+	if !integer(kind) && kind != "pred" || len(in.Operands) > 5 || in.Has("sat") {
 		return traced{}
 	}
-	var x [3]uint64
+	var x [4]uint64
 	for i, o := range in.Operands[1:] {
 		value := t.operand(o)
 		if !value.known {
@@ -153,8 +170,20 @@ func (t *tracer) execute(in *ptx.Instruction) traced {
 		return traced{a - b, true}
 	case "neg":
 		return traced{-a, true}
+	case "abs":
+		return pick(int64(a) < 0, -a, a)
 	case "mul", "mad":
+		if in.Has("hi") {
+			return traced{highProduct(a, b, kind) + x[2], true}
+		}
 		return traced{a*b + x[2], true}
+	case "brev":
+		return traced{mathbits.Reverse64(a) >> (64 - 8*kind.Size()), true}
+	case "bfe":
+		return traced{a >> uint8(x[1]) & (1<<uint8(x[2]) - 1), !signed(kind)}
+	case "bfi":
+		field := (uint64(1)<<uint8(x[3]) - 1) << uint8(x[2])
+		return traced{b&^field | a<<uint8(x[2])&field, true}
 	case "div", "rem":
 		if b == 0 {
 			return traced{}
@@ -184,6 +213,18 @@ func (t *tracer) execute(in *ptx.Instruction) traced {
 		}
 	}
 	return traced{}
+}
+
+// highProduct is the upper half of the product of two extended values. Compilers divide by a constant with it.
+func highProduct(a, b uint64, t ptx.Type) uint64 {
+	if t.Size() < 8 {
+		return a * b >> (8 * t.Size())
+	}
+	high, _ := mathbits.Mul64(a, b)
+	if signed(t) {
+		high -= a>>63*b + b>>63*a
+	}
+	return high
 }
 
 func holds(comparison string, order int) bool {
