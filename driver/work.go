@@ -41,6 +41,8 @@ type Memcpy struct {
 	Size     int64
 	// Device runs the copy; nil is the device of the graph or stream.
 	Device Device
+	// Label names the copy in a Fault, and FromLabel its source.
+	Label, FromLabel string
 }
 
 // Memset sets Count elements, more than zero, of 1, 2 or 4 bytes.
@@ -77,6 +79,8 @@ type Gemm struct {
 	TF32           bool
 	// Workspace is GemmWorkspace bytes, aligned to 256, that nothing else uses meanwhile.
 	Workspace Pointer
+	// Label names the product in a Fault.
+	Label string
 }
 
 // GemmWorkspace is the size of a Gemm's workspace.
@@ -88,6 +92,8 @@ type Matrix struct {
 	Type            graph.Type
 	Transpose       bool
 	Leading, Stride int64
+	// Label names the matrix in a Fault.
+	Label string
 }
 
 func (Kernel) work() {}

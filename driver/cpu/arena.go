@@ -99,10 +99,17 @@ func Poison(on driver.Stream, at driver.Pointer, size int64) error {
 	return s.submit(func() error { return space.Poison(at, size) })
 }
 
-// readable is the memory that a copy or a Gemm reads.
-func (g *group) readable(reader string, at driver.Pointer, size int64) ([]byte, error) {
+// source is what a copy or a Gemm reads from, with the names that a fault gives.
+type source struct {
+	reader, label string
+	start         driver.Pointer
+}
+
+// readable is part of a source, all of which must have been written.
+func (g *group) readable(from source, at driver.Pointer, size int64) ([]byte, error) {
 	if offset, found := g.space.Poisoned(at, size); found {
-		return nil, fmt.Errorf("%s read memory that nothing wrote, %d bytes after %#x", reader, offset, at)
+		return nil, fmt.Errorf("%s read byte %d of %s, which is uninitialized: nothing has written it",
+			from.reader, int64(at-from.start)+offset, cmp.Or(from.label, fmt.Sprintf("the memory at %#x", from.start)))
 	}
 	return g.space.Bytes(at, size)
 }

@@ -101,6 +101,14 @@ func TestPoison(t *testing.T) {
 		"kernel.mine": func(f *fixture) driver.Work { return f.kernel("add_one") },
 		"a copy":      func(f *fixture) driver.Work { return driver.Memcpy{To: f.base + 64, From: f.base, Size: 4} },
 		"a gemm":      func(f *fixture) driver.Work { return f.gemm(2, 2, 2) },
+		"memcpy.m read byte 0 of buffer.t": func(f *fixture) driver.Work {
+			return driver.Memcpy{To: f.base + 64, From: f.base, Size: 4, Label: "memcpy.m", FromLabel: "buffer.t"}
+		},
+		"gemm.g read byte 0 of buffer.t": func(f *fixture) driver.Work {
+			gemm := f.gemm(2, 2, 2)
+			gemm.Label, gemm.A.Label = "gemm.g", "buffer.t"
+			return gemm
+		},
 	} {
 		f := open(t)
 		check(t, cpu.Poison(f.stream, f.base, 4), f.stream.Enqueue(driver.Memset{To: f.base, ElementSize: 4, Count: 1}),

@@ -75,8 +75,8 @@ func (d *device) compileGemm(g driver.Gemm) (action, error) {
 // multiply computes one product of the batch. A large one is spread over the
 // cores by rows, which leaves the order of each sum, and so the result, alone.
 func multiply[T accumulator](d *device, g *driver.Gemm, batch int64, a, b, c operand) error {
-	left, err := load[T](d.group, a, batch)
-	right, rightErr := load[T](d.group, b, batch)
+	left, err := load[T](d.group, g, a, batch)
+	right, rightErr := load[T](d.group, g, b, batch)
 	if err := cmp.Or(err, rightErr); err != nil {
 		return err
 	}
@@ -144,11 +144,15 @@ func dotRows[T accumulator](sums, factors, matrix []T, leading int) {
 	}
 }
 
+func sourceOf(gemm *driver.Gemm, m driver.Matrix) source {
+	return source{cmp.Or(gemm.Label, "a gemm"), m.Label, m.Address}
+}
+
 // load returns one matrix of the batch in the type of the sums.
-func load[T accumulator](g *group, o operand, batch int64) ([]T, error) {
+func load[T accumulator](g *group, gemm *driver.Gemm, o operand, batch int64) ([]T, error) {
 	if _, found := g.space.Poisoned(o.row(batch, 0), o.size()); found { // but perhaps only between rows
 		for row := range o.rows {
-			if _, err := g.readable("a gemm", o.row(batch, row), o.columns*o.Type.Size()); err != nil {
+			if _, err := g.readable(sourceOf(gemm, o.Matrix), o.row(batch, row), o.columns*o.Type.Size()); err != nil {
 				return nil, err
 			}
 		}
@@ -165,7 +169,7 @@ func store[T accumulator](g *group, gemm *driver.Gemm, at driver.Pointer, sums [
 		sums[j] *= T(gemm.Alpha)
 	}
 	if gemm.Beta != 0 {
-		memory, err := g.readable("a gemm", at, size)
+		memory, err := g.readable(sourceOf(gemm, gemm.C), at, size)
 		if err != nil {
 			return err
 		}

@@ -89,12 +89,12 @@ func (d *device) compileCopy(m driver.Memcpy) (action, rules.Shape, error) {
 	from, fromErr := g.locate(m.From, m.Size)
 	return func(l *launch) error {
 		return l.device.touch(func() error {
-			source, err := g.readable("a copy", m.From, m.Size)
+			bytes, err := g.readable(source{cmp.Or(m.Label, "a copy"), m.FromLabel, m.From}, m.From, m.Size)
 			if err != nil {
 				return err
 			}
 			target, err := g.space.Overwrite(m.To, m.Size)
-			copy(target, source)
+			copy(target, bytes)
 			return err
 		})
 	}, rules.Shape{Kind: rules.MemcpyNode, Device: on, To: to, From: from}, cmp.Or(err, rules.Memcpy(m), toErr, fromErr)

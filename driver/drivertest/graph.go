@@ -15,6 +15,7 @@ func graphCases() []testCase {
 	return []testCase{
 		{"EmptyGraph", func(r *rig) { r.yields(r.instantiate(r.graphOf()), 0) }},
 		{"Edges", edges},
+		{"Repeat", repeat},
 		{"Clone", clone},
 		{"ChildGraph", childGraph},
 		{"EventNodes", eventNodes},
@@ -63,6 +64,29 @@ func edges(r *rig) {
 	r.refused("a cycle", err, "")
 	r.ok(g.Destroy())
 	r.yields(exec, 123, 7)
+}
+
+func repeat(r *rig) {
+	var calls atomic.Int64
+	exec, nodes := r.ready(r.digit(1), driver.Host{Func: func() { calls.Add(1) }}, r.digit(2))
+	launch := func(times int64) {
+		if made, err := exec.Repeat(r.stream, times); made != times || err != nil {
+			r.Fatalf("%d of %d launches were made: %v", made, times, err)
+		}
+	}
+	launch(0)
+	launch(3)
+	r.ok(exec.Set(nodes[2], r.digit(3)))
+	launch(1)
+	r.run()
+	r.expect(r.base, 12121213)
+	if calls.Load() != 4 {
+		r.Errorf("4 launches made %d calls", calls.Load())
+	}
+	r.ok(exec.Destroy())
+	if made, err := exec.Repeat(r.stream, 2); made != 0 || err == nil {
+		r.Errorf("a destroyed graph was launched %d times: %v", made, err)
+	}
 }
 
 func clone(r *rig) {
