@@ -48,10 +48,12 @@ type table struct {
 	out       io.Writer
 	preamble  []textAt
 	separator byte
-	firstLine int
+	first     textAt
 	width     int
 	rows      int64
 	marks     decimalMarks
+	// grouped is the first pair of fields that looks like one number with a thousands separator.
+	grouped textAt
 	// Space that each row reuses.
 	fields   []string
 	elements []byte
@@ -86,7 +88,7 @@ func decodeText(in *input, t graph.Type, declared graph.Shape) (*array, error) {
 		return nil, err
 	}
 	if declared == nil || declared.Length() != a.shape.Length() {
-		if err := tab.checkSplitDecimals(); err != nil {
+		if err := tab.checkColumns(); err != nil {
 			return nil, err
 		}
 	}
@@ -135,7 +137,7 @@ func (tab *table) add(line textAt) error {
 			}
 			return nil
 		}
-		tab.firstLine, tab.width = line.line, len(splitFields(nil, line.text, tab.separator))
+		tab.first, tab.width = line, len(splitFields(nil, line.text, tab.separator))
 		if err := tab.checkPreamble(); err != nil {
 			return err
 		}
@@ -160,8 +162,9 @@ func (tab *table) add(line textAt) error {
 		if tab.separator == ',' && !tab.marks.seen() {
 			hint = "; if some commas are within numbers, write those with points and no thousands separators"
 		}
-		return line.errorf("the row has %d columns of numbers, but line %d has %d%s", len(tab.fields), tab.firstLine, tab.width, hint)
+		return line.errorf("the row has %d columns of numbers, but line %d has %d%s", len(tab.fields), tab.first.line, tab.width, hint)
 	}
+	tab.noteGroups(line)
 	tab.rows++
 	_, err := tab.out.Write(tab.elements)
 	return err
@@ -176,54 +179,6 @@ func badField(column int, field string, t graph.Type, reason error) error {
 		hint = "; use one separator throughout, and none for thousands"
 	}
 	return fmt.Errorf("column %d: %w%s", column+1, unfit(fmt.Sprintf("%.40s", field), t, reason), hint)
-}
-
-// checkPreamble refuses to pass over, as a title or header, what may be a damaged first row.
-func (tab *table) checkPreamble() error {
-	for i, line := range tab.preamble {
-		fields := splitFields(nil, line.text, tab.separator)
-		if len(fields) == 0 {
-			continue
-		}
-		numbers, nearNumbers := 0, 0
-		for _, field := range fields {
-			if isNumber(field) {
-				numbers++
-			} else if isNearNumber(field) {
-				nearNumbers++
-			}
-		}
-		full := len(fields) == tab.width
-		if full && fields[0] == "" {
-			return line.errorf("column 1 is empty; write nan for a missing value, and save a table without its row labels")
-		}
-		allNear := numbers+nearNumbers == len(fields) && (full || numbers > 0)
-		// Between spaces, "Run 7" is a title.
-		halfNumbers := full && 2*numbers >= len(fields) && (tab.separator != ' ' || isNumber(fields[0]) || numbers > 1)
-		// A lone cell has no neighbours to vouch for it, so its place must: "about 7" just under a header.
-		wordyCell := full && tab.width == 1 && i > 0 && tab.preamble[i-1].line == tab.firstLine-2 && slices.ContainsFunc(strings.Fields(line.text), isNumber)
-		if allNear || halfNumbers || wordyCell {
-			return firstBadField(line, fields, "; if the line is a title or header, start it with #")
-		}
-	}
-	return nil
-}
-
-func firstBadField(line textAt, fields []string, remark string) error {
-	column := max(0, slices.IndexFunc(fields, func(field string) bool { return !isNumber(field) }))
-	return line.errorf("%w%s", badField(column, fields[column], graph.F64, errNotNumber), remark)
-}
-
-// checkSplitDecimals catches decimal commas that were taken for separators, by a header too narrow for them.
-func (tab *table) checkSplitDecimals() error {
-	if tab.separator != ',' || tab.marks.seen() || len(tab.preamble) == 0 {
-		return nil
-	}
-	header := tab.preamble[len(tab.preamble)-1]
-	if names := len(splitFields(nil, header.text, ',')); header.line == tab.firstLine-1 && names < tab.width && tab.width <= 2*names {
-		return header.errorf("the header has %d columns and the rows have %d, so their commas may be decimal commas: write points if they are, and give the shape if not", names, tab.width)
-	}
-	return nil
 }
 
 // whyEmpty blames the last line that has some number in it.

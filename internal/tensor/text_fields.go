@@ -74,8 +74,11 @@ func isSpreadsheetError(text string) bool {
 		func(name string) bool { return strings.HasPrefix(text, name) })
 }
 
-// plainNumber respells a decimal comma and a typographic minus.
+// plainNumber respells a decimal comma, a typographic minus and Fortran's exponent, as in 1.5D+00.
 func plainNumber(field string) string {
+	if sign := len(field) - len("+00"); sign > 1 && field[sign-1]|0x20 == 'd' && (field[sign] == '+' || field[sign] == '-') {
+		field = field[:sign-1] + "e" + field[sign:]
+	}
 	return strings.Replace(strings.Replace(field, ",", ".", 1), "\u2212", "-", 2)
 }
 
@@ -93,54 +96,4 @@ func isNearNumber(field string) bool {
 	digits := strings.TrimLeft(field, "+-.($€£\u2212")
 	letters := strings.TrimLeftFunc(digits, func(r rune) bool { return unicode.In(r, unicode.Digit, unicode.Punct, unicode.Space) })
 	return strings.IndexFunc(digits, unicode.IsDigit) == 0 && len(letters) <= 3 || field[0] == '#' && isSpreadsheetError(field[1:])
-}
-
-// decimalMarks gathers the evidence of what points and commas mean within a file's numbers.
-type decimalMarks struct {
-	point, comma markUse
-	unmarked     bool
-}
-
-type markUse struct {
-	first textAt
-	// decimal is set once a number shows that the mark does not group thousands.
-	decimal bool
-}
-
-func (m *decimalMarks) note(number textAt) {
-	use, at := &m.point, strings.IndexByte(number.text, '.')
-	if at < 0 {
-		use, at = &m.comma, strings.IndexByte(number.text, ',')
-	}
-	if at < 0 {
-		m.unmarked = true
-		return
-	}
-	if use.first.line == 0 {
-		use.first = number
-	}
-	if !use.decimal {
-		whole, fraction := strings.TrimLeft(number.text[:at], "+-\u2212"), number.text[at+1:]
-		use.decimal = whole == "" || whole[0] == '0' || len(whole) > 3 || len(fraction) != 3 || strings.ContainsAny(fraction, "eE")
-	}
-}
-
-func (m *decimalMarks) seen() bool { return m.point.first.line != 0 || m.comma.first.line != 0 }
-
-// check refuses a file whose numbers can be read in two ways. Semicolons go
-// with decimal commas and other separators with points; the opposite needs proof.
-func (m *decimalMarks) check(separator byte) error {
-	point, comma := m.point.first, m.comma.first
-	var doubtful textAt
-	switch {
-	case point.line != 0 && comma.line != 0:
-		return comma.errorf("%q has a comma, but %q on line %d has a point: use one decimal mark, and no thousands separators", comma.text, point.text, point.line)
-	case comma.line != 0 && !m.comma.decimal && separator != ';':
-		doubtful = comma
-	case point.line != 0 && !m.point.decimal && separator == ';' && m.unmarked:
-		doubtful = point
-	default:
-		return nil
-	}
-	return doubtful.errorf("%q is ambiguous: remove a thousands separator, or add a zero to a decimal fraction", doubtful.text)
 }

@@ -26,6 +26,7 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 		"sep=;\nx;y;\n1,5;\u22122;\n;;\n3;4;\n",
 		"# saved\n  1.5e+00  -2.0e+00 # first\n% more\n  3.0e+00 \t 4.0e+00\n",
 		"Results for 2026,\nExported 2026-01-02 10:00,\n,\n\"x, in m\",\"y\nin s\"\n\"1,5\",\"-2\"\n\"3\",\"4\"\n",
+		"0.15D+01 -2\n3 40.0d-01\n",
 		"Run 7\nx y\n1.5 -2\n3 4\n",
 		"Temp\xe9rature|Vitesse\n1.5|-2\n+3|4.\n",
 	} {
@@ -37,6 +38,7 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 	wantLoad(t, textFile(t, "1,2,3"), "f32 [3]: 1 2 3")
 	wantLoad(t, textFile(t, "1,234;2,345"), "f32 [2]: 1.234 2.345")
 	wantLoad(t, at(put(t, "x.txt", []byte("0.1 2"))), "f64 [2]: 0.1 2")
+	wantLoad(t, textFile(t, "001,002,0.5,0,0.0"), "f32 [5]: 1 2 0.5 0 0")
 	long := strings.Repeat("1 ", 100000)
 	wantLoad(t, textFile(t, long+"2\r\n"), "f32 [100001]: "+long+"2")
 
@@ -47,30 +49,34 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 
 func TestTextThatIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                     "x.csv: has no rows",
-		"1,2\n3,\n":            "x.csv:2: the row has 1 columns",
-		"1,2\r\n\r\n3,4,5\r\n": "x.csv:3: the row has 3 columns",
-		"1,2,3\n4,,6\n":        "x.csv:2: column 2 is empty",
-		"1,,3\n4,5,6\n":        "x.csv:1: column 2 is empty",
-		"1,2x\n3,4\n":          `x.csv:1: column 2: "2x" is not a number`,
-		"NA,2,3\n4,5,6\n":      `x.csv:1: column 1: "NA"`,
-		"NA\n2\n":              `x.csv:1: column 1: "NA"`,
-		"1\n#N/A\n2\n":         `x.csv:2: column 1: "#N/A"`,
-		"1,2\nTotal,3\n":       `x.csv:2: column 1: "Total"`,
-		"1,2\n3;4\n":           "x.csv:2: column 1",
-		"\t2\n3\t4\n":          "x.csv:2: the row has 2 columns",
-		"x\nabout 1\n2\n":      `x.csv:2: column 1: "about 1"`,
-		"x\n1\n\"\"\n2\n":      "x.csv:3: column 1 is empty",
-		"\uff11\n2\n":          "x.csv:1: column 1",
-		"name,n\nAda,1\n":      `x.csv:2: column 1: "Ada"`,
-		",a,b\n0,1,2\n":        "row labels",
-		"x\n1,5\n2,5\n":        "decimal commas",
-		"1,234\t5\n":           `x.csv:1: "1,234" is ambiguous`,
-		"5;6\n1.234;7\n":       `x.csv:2: "1.234" is ambiguous`,
-		"1.5;2\n3,5;4\n":       "x.csv:2: \"3,5\" has a comma",
-		"1.234,5;2\n3;4\n":     "thousands",
-		"1 1e39\n":             "x.csv:1: column 2: 1e39 is out of range for f32",
-		"1\x00\n\x00":          "UTF-16",
+		"":                            "x.csv: has no rows",
+		"1,2\n3,\n":                   "x.csv:2: the row has 1 columns",
+		"1,2\r\n\r\n3,4,5\r\n":        "x.csv:3: the row has 3 columns",
+		"1,2,3\n4,,6\n":               "x.csv:2: column 2 is empty",
+		"1,,3\n4,5,6\n":               "x.csv:1: column 2 is empty",
+		"1,2x\n3,4\n":                 `x.csv:1: column 2: "2x" is not a number`,
+		"NA,2,3\n4,5,6\n":             `x.csv:1: column 1: "NA"`,
+		"NA\n2\n":                     `x.csv:1: column 1: "NA"`,
+		"1\n#N/A\n2\n":                `x.csv:2: column 1: "#N/A"`,
+		"1,2\nTotal,3\n":              `x.csv:2: column 1: "Total"`,
+		"1,2\n3;4\n":                  "x.csv:2: column 1",
+		"\t2\n3\t4\n":                 "x.csv:2: the row has 2 columns",
+		"x\nabout 1\n2\n":             `x.csv:2: column 1: "about 1"`,
+		"x\n1\n\"\"\n2\n":             "x.csv:3: column 1 is empty",
+		"\uff11\n2\n":                 "x.csv:1: column 1",
+		"name,n\nAda,1\n":             `x.csv:2: column 1: "Ada"`,
+		",a,b\n0,1,2\n":               "row labels",
+		"x\n1,5\n2,5\n":               "decimal commas",
+		"1,234\t5\n":                  `x.csv:1: "1,234" is ambiguous`,
+		"5;6\n1.234;7\n":              `x.csv:2: "1.234" is ambiguous`,
+		"1.5;2\n3,5;4\n":              "x.csv:2: \"3,5\" has a comma",
+		"1.234,5;2\n3;4\n":            "thousands",
+		"2,500\n1,050\n":              `x.csv:2: "1,050" may be one number`,
+		"12 000.5\n":                  `x.csv:1: "12 000.5" may be one number`,
+		"a,b,c\n1,2,\n3,4,\n":         "x.csv:2: column 3 is empty",
+		"a,b,c\nlost,lost,1\n3,4,5\n": `x.csv:2: column 1: "lost"`,
+		"1 1e39\n":                    "x.csv:1: column 2: 1e39 is out of range for f32",
+		"1\x00\n\x00":                 "UTF-16",
 	} {
 		_, err := load(textFile(t, text))
 		wantError(t, err, want)
