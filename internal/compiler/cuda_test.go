@@ -178,3 +178,19 @@ func TestAMacroMayTouchAString(t *testing.T) {
 		__device__ constexpr int operator""_length(const char *, size_t n) { return n; }
 		extern "C"__global__ void k() { printf("%d"UNIT, "abc"_length); }`)), "k")
 }
+
+func TestMacrosThatDependOnTheCompiler(t *testing.T) {
+	kernel(t, compile(t, request(t, withNVRTC(t), "k.cu", `__device__ float fast(float x) { return x; }
+		__device__ float slow(float x) { return x; }
+		#if CUDART_VERSION >= 11000
+		#define HD __host__ __device__
+		#define STEP(x) fast(x)
+		#else
+		#define HD
+		#define STEP(x) slow(x)
+		#endif
+		HD float two() { return 2; }
+		#ifdef __NVCC__
+		__global__ void k(float *x) { *x = STEP(two()); }
+		#endif`)), "k")
+}

@@ -127,6 +127,8 @@ type token struct {
 	doubtful bool
 	// edited has other text than the source gives it.
 	edited bool
+	// rival is another definition of the macro that this token's expansion starts.
+	rival *macro
 	// ends, if set, makes this no token but the end of that macro's expansion.
 	ends *macro
 }

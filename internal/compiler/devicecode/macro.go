@@ -12,6 +12,15 @@ type macro struct {
 	body     []token
 	doubtful bool
 	active   bool
+	// rival is an earlier definition that the compiler may be using instead.
+	rival *macro
+	// reached says that the names in a rival's body have been kept.
+	reached bool
+}
+
+// marksDeviceCode reports whether the macro stands for __device__, __global__ or the like.
+func (m *macro) marksDeviceCode() bool {
+	return slices.ContainsFunc(m.body, func(t token) bool { return isExecutionSpace(t.text) && t.text != "__host__" })
 }
 
 // parseMacro reads what follows the name in a #define.
@@ -118,6 +127,9 @@ func (e *expander) invoke(m *macro, name token) bool {
 		t := &body[i]
 		t.file, t.first, t.last, t.expanded = name.file, name.first, end.last, true
 		t.doubtful = t.doubtful || name.doubtful || m.doubtful
+	}
+	if m.rival != nil && len(body) > 0 {
+		body[0].rival = m.rival
 	}
 	m.active = true
 	e.pending = append(e.pending, token{ends: m})

@@ -256,6 +256,14 @@ func (p *preprocessor) define(tokens []token, takesParams bool) {
 	}
 	m := parseMacro(tokens[1:], takesParams && tokens[1].text == "(")
 	m.doubtful = p.state().doubtful
+	if earlier := p.macros[tokens[0].text]; earlier != nil && m.doubtful {
+		// Code that either definition may put on the device has to stay.
+		if earlier.marksDeviceCode() && !m.marksDeviceCode() {
+			earlier.doubtful = true
+			return
+		}
+		m.rival = earlier
+	}
 	p.macros[tokens[0].text] = m
 }
 

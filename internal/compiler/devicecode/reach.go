@@ -242,5 +242,22 @@ func (s *selection) keep(d *declaration) {
 		s.kept[d] = true
 		copy(s.dropped[d.start:d.end], s.hostOnly[d.start:d.end])
 		s.uses(d, s.reach)
+		for i := d.start; i < d.end; i++ {
+			if !s.dropped[i] {
+				s.reachRivals(s.tokens[i].rival)
+			}
+		}
+	}
+}
+
+// reachRivals keeps what the other definitions of a macro name, looking at each once.
+func (s *selection) reachRivals(m *macro) {
+	for ; m != nil && !m.reached; m = m.rival {
+		m.reached = true
+		for _, t := range m.body {
+			if _, isParam := m.params[t.text]; t.kind == identifier && !isParam {
+				s.reach(t.text)
+			}
+		}
 	}
 }

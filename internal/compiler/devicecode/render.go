@@ -68,6 +68,9 @@ func (r *renderer) render(f *file) string {
 		if !spaced && l.kind == identifier && l.start > 0 && f.text[l.start-1] == '"' && !isSuffix(text) {
 			out.WriteByte(' ')
 		}
+		if text == "__NVCC__" { // defining it instead would mislead CUDA's own headers
+			text = "__CUDACC__"
+		}
 		out.WriteString(text)
 		r.mentioned[text] = true
 		// Layout counts in directives: it ends them, and tells "#define F(x)" from "#define F (x)".

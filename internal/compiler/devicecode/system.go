@@ -55,7 +55,7 @@ func libraryHeader(name string) (prefix string, ok bool) {
 
 func isSystemMacro(name string) bool {
 	switch name {
-	case "__CUDACC__", "__CUDACC_RTC__", "__cplusplus", "assert", "__forceinline__", "__noinline__", "__align__", "__launch_bounds__":
+	case "__NVCC__", "__CUDACC__", "__CUDACC_RTC__", "__cplusplus", "assert", "__forceinline__", "__noinline__", "__align__", "__launch_bounds__":
 		return true
 	}
 	return isExecutionSpace(name) || standsIn(macroSection, name)
