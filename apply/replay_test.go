@@ -131,6 +131,26 @@ func TestAHostFunctionsErrorFailsTheReplayAlone(t *testing.T) {
 	}
 }
 
+func TestACheckedCopyOfAnUnwrittenTransientIsNamed(t *testing.T) {
+	engine := engineWith(t, `
+buffer "b" {
+  count     = 2
+  type      = "f32"
+  shape     = [4]
+  transient = count.index == 0
+}
+memcpy "early" {
+  from = view(buffer.b[0], 1, 2)
+  to   = view(buffer.b[1], 0, 2)
+}`, apply.Options{Checked: true})
+	if engine.State().Target().Native {
+		t.Skip("a GPU does not see this")
+	}
+	if _, err := engine.Replay(t.Context(), 1); err == nil || !strings.Contains(err.Error(), "memcpy.early") || !strings.Contains(err.Error(), "view(buffer.b[0], 1, 2)") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAPlanGoesStaleWithItsState(t *testing.T) {
 	engine := engineWith(t, relay, apply.Options{})
 	p, err := engine.Plan(&graph.Graph{}, plan.Options{})

@@ -29,7 +29,9 @@ func testDevices(t *testing.T) []driver.Device {
 	must(t, err)
 	t.Cleanup(func() {
 		for _, device := range devices {
-			if live := device.Live(); live != (driver.Live{}) && !t.Failed() {
+			// An engine frees nothing on a device that has faulted.
+			_, _, fault := device.Memory()
+			if live := device.Live(); live != (driver.Live{}) && fault == nil && !t.Failed() {
 				t.Errorf("leaked %+v", live)
 			}
 			must(t, device.Close())

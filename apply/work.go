@@ -19,7 +19,9 @@ func (b *binding) work(n *graph.Node, workspace driver.Pointer) (driver.Work, er
 	case *graph.Memcpy:
 		from, fromErr := b.pointer(op.From)
 		to, toErr := b.pointer(op.To)
-		return driver.Memcpy{From: from, To: to, Size: op.To.Size, Device: b.devices[n.Device]}, errors.Join(fromErr, toErr)
+		return driver.Memcpy{
+			From: from, To: to, Size: op.To.Size, Device: b.devices[n.Device], Label: label(n), FromLabel: b.regionLabel(op.From),
+		}, errors.Join(fromErr, toErr)
 	case *graph.Memset:
 		to, err := b.pointer(op.To)
 		if err != nil {
@@ -27,7 +29,7 @@ func (b *binding) work(n *graph.Node, workspace driver.Pointer) (driver.Work, er
 		}
 		return b.fillWork(n.Device, to, op.To.Size, op.Value)
 	case *graph.Gemm:
-		return b.gemmWork(op, workspace)
+		return b.gemmWork(n, op, workspace)
 	case *graph.Host:
 		return b.hostWork(n.Address, op)
 	case *graph.EventRecord:
@@ -106,6 +108,14 @@ func label(n *graph.Node) string {
 	return strings.Join(names, " + ")
 }
 
+// regionLabel names a region as the config does.
+func (b *binding) regionLabel(region graph.Region) string {
+	if buffer := b.blueprint().Buffer(region.Buffer); buffer != nil {
+		return buffer.Describe(region)
+	}
+	return string(region.Buffer)
+}
+
 // ranges is what a kernel may touch. What it is given but may not touch is
 // listed too, without rights, so that a fault can name it.
 func (b *binding) ranges(op *graph.Kernel) []driver.Range {
@@ -143,16 +153,16 @@ func (b *binding) ranges(op *graph.Kernel) []driver.Range {
 	return ranges
 }
 
-func (b *binding) gemmWork(op *graph.Gemm, workspace driver.Pointer) (driver.Work, error) {
+func (b *binding) gemmWork(n *graph.Node, op *graph.Gemm, workspace driver.Pointer) (driver.Work, error) {
 	var errs []error
 	matrix := func(m graph.Matrix) driver.Matrix {
 		address, err := b.pointer(m.Region)
 		errs = append(errs, err)
-		return driver.Matrix{Address: address, Type: m.Type, Transpose: m.Transpose, Leading: m.Leading, Stride: m.Stride}
+		return driver.Matrix{Address: address, Type: m.Type, Transpose: m.Transpose, Leading: m.Leading, Stride: m.Stride, Label: b.regionLabel(m.Region)}
 	}
 	gemm := driver.Gemm{
 		A: matrix(op.A), B: matrix(op.B), C: matrix(op.C), M: op.M, N: op.N, K: op.K, Batch: op.Batch,
-		Alpha: op.Alpha, Beta: op.Beta, TF32: op.TF32, Workspace: workspace,
+		Alpha: op.Alpha, Beta: op.Beta, TF32: op.TF32, Workspace: workspace, Label: label(n),
 	}
 	return gemm, errors.Join(errs...)
 }
