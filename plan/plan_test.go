@@ -197,6 +197,26 @@ func TestASetupIgnoresAnEditToAnotherKernel(t *testing.T) {
 	}
 }
 
+func TestAVariableWithNoBuffer(t *testing.T) {
+	const variable = `program.p["calls"]`
+	withCode := func(id graph.Digest) *graph.Graph {
+		g := base()
+		g.Programs, g.Nodes = []*graph.Program{{ID: id}}, g.Nodes[:1]
+		kernelAt(g, 0).Program, kernelAt(g, 0).Touches.Writes = id, []graph.Region{{Buffer: variable, Size: 4}}
+		return g
+	}
+	prior := replayed(applied(t, withCode(graph.Digest{1})))
+	if p := planned(t, prior, withCode(graph.Digest{1}), Options{}); p.Warnings != nil {
+		t.Errorf("with no edit: %v", p.Warnings)
+	}
+	if p := planned(t, prior, withCode(graph.Digest{2}), Options{}); len(p.Warnings) != 1 || p.Warnings[0].Address != variable {
+		t.Errorf("with new code: %v", p.Warnings)
+	}
+	if p := planned(t, prior, withCode(graph.Digest{1}), Options{Reset: true}); p.Strategy != Rebuild || !blueprint.Of(p).ReloadCode {
+		t.Errorf("with a reset: %s", brief(p))
+	}
+}
+
 func TestPreventDestroy(t *testing.T) {
 	guarded := func() *graph.Graph {
 		g := base()

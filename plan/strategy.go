@@ -30,6 +30,7 @@ func (p *planner) decide() {
 		}
 	}
 	p.reloadStaleVariables()
+	p.warnOfLostVariables()
 	if p.Strategy == Rebuild {
 		p.Pairs = nil
 	}
@@ -151,32 +152,6 @@ func (p *planner) explainUnpaired(m *pairing) {
 			p.rebuild(address, graph.Pos{}, fmt.Sprintf("is now fused with %s", isFused[address]))
 		} else {
 			p.rebuild(address, graph.Pos{}, "is removed")
-		}
-	}
-}
-
-// reloadStaleVariables finds program variables that a fresh build would start
-// from their initializers, and that no buffer will set.
-func (p *planner) reloadStaleVariables() {
-	reload := func(address graph.Address, pos graph.Pos, reason string) {
-		p.rebuild(address, pos, reason)
-		p.ReloadCode = true
-	}
-	for i := range p.old.Buffers {
-		b := &p.old.Buffers[i]
-		if b.Symbol != (graph.Symbol{}) && p.new.Program(b.Symbol.Program) != nil &&
-			!slices.ContainsFunc(p.new.Buffers, func(other graph.Buffer) bool { return other.Symbol == b.Symbol }) {
-			reload(b.Address, graph.Pos{}, fmt.Sprintf("no longer sets the variable %s, which goes back to its initializer", b.Symbol.Name))
-		}
-	}
-	if !p.opts.Reset {
-		return
-	}
-	for n := range p.old.AllNodes() {
-		kernel, ok := n.Op.(*graph.Kernel)
-		if ok && slices.ContainsFunc(kernel.Touches.Writes, func(r graph.Region) bool { return p.oldBuffer(r.Buffer) == nil }) {
-			reload(n.Address, graph.Pos{}, "writes a variable of its program, which starts over")
-			return
 		}
 	}
 }
