@@ -1,25 +1,15 @@
 package config
 
 import (
-	"bytes"
-	"cmp"
-	"errors"
 	"fmt"
-	"maps"
 	"net/url"
-	"os"
 	"path/filepath"
-	"reflect"
-	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/gplan-dev/gplan/config/internal/eval"
-	"github.com/gplan-dev/gplan/config/internal/syntax"
 	"github.com/gplan-dev/gplan/config/internal/value"
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/internal/compiler"
-	"golang.org/x/sync/errgroup"
 )
 
 // stepsPerProgram bounds a workspace to some thousands of programs, each of which may take NVRTC seconds.
@@ -153,144 +143,4 @@ func (t *task) committed() string {
 	}
 	address := strings.NewReplacer(`["`, "-", `"]`, "", "[", "-", "]", "").Replace(strings.TrimPrefix(string(t.instance.address), "program."))
 	return t.pass.absolute(filepath.Join("compiled", strings.TrimSuffix(top.place.Piece.File, ".hcl")+"."+url.PathEscape(address)+".ptx"))
-}
-
-// requestFor completes a program's request with what changes from load to load.
-func (l *Loader) requestFor(p *program, wants []want) compiler.Request {
-	request := p.request
-	request.Target, request.LineInfo, request.Env = l.opts.Target, l.opts.LineInfo, compiler.EnvFrom(l.getenv)
-	if request.Inline {
-		at := p.cell.at("cuda")
-		if request.Kind == compiler.PTX {
-			at = p.cell.at("ptx")
-		}
-		if request.Line = at.Locate().Line; strings.HasPrefix(at.Piece.Text[at.Start:], "<<") {
-			request.Line++
-		}
-	}
-	for _, w := range wants {
-		if w.symbol {
-			request.Symbols = append(request.Symbols, w.name)
-		} else {
-			request.Kernels = append(request.Kernels, w.name)
-		}
-	}
-	return request
-}
-
-func (l *Loader) getenv(name string) string {
-	if l.opts.Env == nil {
-		return os.Getenv(name)
-	}
-	for _, entry := range slices.Backward(l.opts.Env) {
-		if key, text, _ := strings.Cut(entry, "="); key == name {
-			return text
-		}
-	}
-	return ""
-}
-
-// compileAll compiles the programs that a pass met, side by side, and reports whether any code changed.
-func (l *Loader) compileAll(c *collector) (changed bool) {
-	wants := c.wantsByProgram()
-	codes := make([]*compiler.Program, len(c.programs))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, p := range c.programs {
-		request := l.requestFor(p, wants[p])
-		if p.load == l.loads && reflect.DeepEqual(request, p.asked) {
-			codes[i] = p.code
-			continue
-		}
-		p.load, p.asked = l.loads, request
-		compile := func() error {
-			codes[i], p.err = l.compiler.Compile(request)
-			return nil
-		}
-		if i == len(c.programs)-1 {
-			_ = compile()
-		} else {
-			group.Go(compile)
-		}
-	}
-	_ = group.Wait() // each program keeps its own error
-	for i, p := range c.programs {
-		changed = p.adopt(codes[i], len(p.asked.Symbols) > 0) || changed
-	}
-	return changed
-}
-
-func (c *collector) wantsByProgram() map[*program][]want {
-	wants := map[*program][]want{}
-	for _, w := range slices.SortedFunc(maps.Keys(c.wants), func(a, b want) int { return cmp.Compare(a.name, b.name) }) {
-		wants[w.program] = append(wants[w.program], w)
-	}
-	return wants
-}
-
-// adopt reports whether the code, or its identity, is new to the program. Code whose variables can change,
-// by its kernels or through symbol buffers, belongs to one address. Any other is shared, and may be renamed freely.
-func (p *program) adopt(code *compiler.Program, hasSymbols bool) bool {
-	private := code != nil && (code.Stateful || hasSymbols)
-	if code == p.code && private == p.private {
-		return false
-	}
-	p.code, p.private, p.kernels = code, private, map[string]*compiler.Kernel{}
-	if p.compiled.version++; code == nil {
-		return true
-	}
-	id := code.Code
-	if private {
-		id = digestOf(append(id[:], p.address...))
-	}
-	if old := p.loadable; old == nil || old.ID != id || old.PTX != code.PTX || !bytes.Equal(old.Binary, code.Binary) {
-		p.loadable = &graph.Program{Address: p.address, ID: id, PTX: code.PTX, Binary: code.Binary}
-	}
-	return true
-}
-
-// noteFiles records what the program was made from, or failed to be.
-func (l *Loader) noteFiles(p *program) {
-	l.watch(p.request.Path)
-	for _, folder := range p.request.IncludeDirs {
-		l.watch(folder)
-	}
-	if p.code == nil {
-		l.watch(filepath.Dir(p.request.Path)) // where a missing header would appear
-		return
-	}
-	for _, input := range p.code.Inputs {
-		l.watch(input.Path)
-		l.inputs[input.Path] = input.Digest
-	}
-}
-
-// codeProblems turns a program's failure to compile into problems, at the lines of its own source where it has them.
-func (l *Loader) codeProblems(p *program, err error) (problems []syntax.Problem) {
-	mistakes, ok := errors.AsType[compiler.Errors](err)
-	if !ok {
-		return []syntax.Problem{p.cell.at("source").Errorf("Cannot load "+string(p.cell.address), "%s", eval.Sentence(err))}
-	}
-	for _, mistake := range mistakes[:min(len(mistakes), maxDiagnostics)] {
-		l.watch(mistake.File)
-		summary, detail, _ := strings.Cut(mistake.Message, "\n")
-		if len(summary) > maxSummary {
-			detail = mistake.Message
-		}
-		at := syntax.InFile(l.relative(mistake.File), mistake.Line, lineOf(mistake.File, mistake.Line))
-		problems = append(problems, at.Errorf(summary, "%s", strings.TrimSpace(fmt.Sprintf("%s\nThis was met in compiling %s.", detail, p.cell.address))))
-	}
-	return problems
-}
-
-// lineOf is a line of a text file, or empty where that cannot be had.
-func lineOf(path string, number int) string {
-	raw, _ := readLimited(path, nil, maxBytes)
-	text, _ := decode(path, raw, nil)
-	for line := range bytes.Lines(text) {
-		if number--; number == 0 {
-			return string(bytes.TrimSuffix(line, []byte("\n")))
-		}
-	}
-	return ""
 }

@@ -13,7 +13,7 @@ import (
 
 func TestCommittedPTX(t *testing.T) {
 	req := wholeRequest(t, withNVRTC(t))
-	if err := CheckCommitted(req); !errors.Is(err, ErrStale) {
+	if err := CheckCommitted(req); !errors.Is(err, errStale) {
 		t.Errorf("before it is written: %v", err)
 	}
 	for _, want := range []bool{true, false} {
@@ -48,7 +48,7 @@ func TestCommittedPTX(t *testing.T) {
 	} {
 		other := clone()
 		edit(&other)
-		if err := CheckCommitted(other); !errors.Is(err, ErrStale) {
+		if err := CheckCommitted(other); !errors.Is(err, errStale) {
 			t.Errorf("after editing the %s: %v", name, err)
 		}
 		_, err := new(Compiler).Compile(other)

@@ -27,8 +27,8 @@ const (
 // portableVersion is the PTX ISA of CUDA 12.8, the oldest driver that gplan supports.
 const portableVersion = 87
 
-// ErrStale is wrapped by the error for committed PTX that is absent, edited, or not of this source.
-var ErrStale = errors.New("run `gplan compile`")
+// errStale is wrapped by the error for committed PTX that is absent, edited, or not of this source.
+var errStale = errors.New("run `gplan compile`")
 
 // WriteCommitted compiles CUDA C++ for compute_75 and writes the PTX to
 // req.Committed. It reports whether that changed the file.
@@ -63,7 +63,7 @@ func WriteCommitted(req Request) (changed bool, err error) {
 }
 
 // CheckCommitted returns nil if req.Committed is what a request's source, headers,
-// options and names compile to, and otherwise an ErrStale. It needs no NVRTC.
+// options and names compile to, and otherwise an errStale. It needs no NVRTC.
 func CheckCommitted(req Request) error {
 	files := new(fileSet)
 	text, err := req.source(files)
@@ -93,7 +93,7 @@ func useCommitted(req Request, text string, files *fileSet, missing error) (*job
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		err = missing
-	case errors.Is(err, ErrStale):
+	case errors.Is(err, errStale):
 		err = fmt.Errorf("%w. But %w", err, missing)
 	}
 	return j, obj, err
@@ -106,11 +106,11 @@ func readCommitted(req Request, text string, files *fileSet) (*job, object, erro
 	}
 	shown := filepath.Join(filepath.Base(filepath.Dir(req.Committed)), filepath.Base(req.Committed))
 	stale := func(why string) (*job, object, error) {
-		return nil, object{}, fmt.Errorf("%s is stale, as %s: %w", shown, why, ErrStale)
+		return nil, object{}, fmt.Errorf("%s is stale, as %s: %w", shown, why, errStale)
 	}
 	content, err := files.read(req.Committed, true)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, object{}, fmt.Errorf("%s: %w: %w", shown, fs.ErrNotExist, ErrStale)
+		return nil, object{}, fmt.Errorf("%s: %w: %w", shown, fs.ErrNotExist, errStale)
 	} else if err != nil {
 		return nil, object{}, err
 	}
