@@ -69,7 +69,7 @@ var bufferEdits = map[string]func(*editor, *bufferModel){
 	"device":    func(e *editor, b *bufferModel) { b.device = e.IntN(2) },
 	"alignment": func(e *editor, b *bufferModel) { b.alignment = pick(e, 8, 256, 4096) },
 	"skew":      func(e *editor, b *bufferModel) { b.skew = pick(e, 0, 0, 1, 4) },
-	"moved":     func(e *editor, b *bufferModel) { b.was, b.name = b.name, e.name("b") },
+	"moved":     func(e *editor, b *bufferModel) { b.was, b.name = b.name, e.name(pick(e, "b", "longer")) },
 	"name":      func(e *editor, b *bufferModel) { b.was, b.name = "", e.name("b") },
 }
 

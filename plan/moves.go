@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/gplan-dev/gplan/graph"
@@ -17,24 +18,48 @@ func newMoves(list []graph.Move) moves {
 	return m
 }
 
-// follow returns the first address along the chain of moves from old that
-// exists, or else old. The most specific move wins at each step.
-func (m moves) follow(old graph.Address, exists func(graph.Address) bool) graph.Address {
-	address := old
-	for range len(m) {
-		moved := false
-		for end := len(address); end > 0 && !moved; end = strings.LastIndexAny(string(address[:end]), ".[") {
-			// Once buffer.x has moved to buffer.x[0], that move no longer applies to it.
-			if to, ok := m[address[:end]]; ok && !(address[:end].Contains(to) && to.Contains(address)) {
-				address, moved = to+address[end:], true
+// checkMoves refuses a cycle, which gives its addresses no place to end up.
+func checkMoves(list []graph.Move) error {
+	m := newMoves(list)
+	// walk holds, for each address passed, the move from which it was first reached.
+	walk := map[graph.Address]int{}
+	for i, move := range list {
+		for address := move.From; m[address] != ""; address = m[address] {
+			if earlier, passed := walk[address]; passed && earlier == i {
+				return fmt.Errorf("the moved blocks form a cycle through %s", address)
+			} else if passed {
+				break
 			}
+			walk[address] = i
 		}
-		if !moved {
-			break
-		}
-		if exists(address) {
+	}
+	return nil
+}
+
+// follow returns the first address along the chain of moves from old that
+// exists, or else old. With no moved block, adding or removing count moves the first instance.
+func (m moves) follow(old graph.Address, exists func(graph.Address) bool) graph.Address {
+	address, moved := old, true
+	for i := 0; i < len(m) && moved; i++ {
+		if address, moved = m.step(address); moved && exists(address) {
 			return address
 		}
 	}
+	if block, counted := strings.CutSuffix(string(old), "[0]"); counted && exists(graph.Address(block)) {
+		return graph.Address(block)
+	} else if exists(old.Index(0)) {
+		return old.Index(0)
+	}
 	return old
+}
+
+// step makes the most specific move that applies to an address.
+func (m moves) step(address graph.Address) (graph.Address, bool) {
+	for end := len(address); end > 0; end = strings.LastIndexAny(string(address[:end]), ".[") {
+		// Once buffer.x has moved to buffer.x[0], that move no longer applies to it.
+		if to, ok := m[address[:end]]; ok && !(address[:end].Contains(to) && to.Contains(address)) {
+			return to + address[end:], true
+		}
+	}
+	return address, false
 }

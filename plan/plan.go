@@ -93,7 +93,7 @@ func New(prior *state.State, g *graph.Graph, opts Options) (made *Plan, err erro
 	if p.old == nil {
 		p.old = &graph.Graph{}
 	}
-	if err := errors.Join(p.checkDevices(), p.checkReplace()); err != nil {
+	if err := errors.Join(p.checkDevices(), p.checkReplace(), checkMoves(g.Moves)); err != nil {
 		return nil, err
 	}
 	p.indexBuffers()

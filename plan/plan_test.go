@@ -136,6 +136,10 @@ func TestMovesKeepContents(t *testing.T) {
 		moves    []graph.Move
 	}{
 		{"buffer.x", "buffer.z", []graph.Move{{From: "buffer.y", To: "buffer.z"}, {From: "buffer.x", To: "buffer.y"}}},
+		{"buffer.field", "buffer.x", []graph.Move{{From: "buffer.field", To: "buffer.x"}}},
+		{"buffer.x[1]", "buffer.x", []graph.Move{{From: "buffer.x[1]", To: "buffer.x"}}},
+		{"buffer.x", "buffer.x[0]", nil},
+		{"buffer.x[0]", "buffer.x", nil},
 		{"buffer.x", "buffer.x[0]", []graph.Move{{From: "buffer.x", To: "buffer.x[0]"}}},
 		{`buffer.x["a.b"]`, `buffer.y["a.b"]`, []graph.Move{{From: "buffer.x", To: "buffer.y"}}},
 	} {
@@ -147,6 +151,14 @@ func TestMovesKeepContents(t *testing.T) {
 		if again := planned(t, replayed(p), only(c.to, c.moves...), Options{}); !again.Empty() {
 			t.Errorf("%v applies twice: %s", c.moves, brief(again))
 		}
+	}
+}
+
+func TestACycleOfMovesIsRefused(t *testing.T) {
+	g := base()
+	g.Moves = []graph.Move{{From: "buffer.w", To: "buffer.x"}, {From: "buffer.x", To: "buffer.y"}, {From: "buffer.y", To: "buffer.x"}}
+	if _, err := New(nil, g, Options{}); err == nil || !strings.Contains(err.Error(), "cycle through buffer.x") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -19,7 +19,10 @@ func (p *planner) diffSetups() {
 	}
 	for i := range p.old.Setups {
 		old := &p.old.Setups[i]
-		address := moves.follow(old.Address, func(a graph.Address) bool { return declared[a] })
+		address := old.Address
+		if !declared[address] {
+			address = moves.follow(address, func(a graph.Address) bool { return declared[a] })
+		}
 		if olds[address] = old; !declared[address] {
 			p.change(old.Address, graph.Pos{}, Deleted, nil)
 		}
