@@ -9,14 +9,13 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
 )
 
 func applyCommand() *cli.Command {
 	return &cli.Command{
 		Name: "apply", Usage: "make the device match the config or a saved plan, replay, and show the outputs", ArgsUsage: "[PATH]",
-		Flags: append(planningFlags(), replaysFlag(), deviceFlag(), timeoutFlag(), approveFlag(), jsonFlag(),
+		Flags: append(planningFlags(), replaysFlag(), deviceFlag(), timeoutFlag(), approveFlag(), jsonFlag(), debugFlag(),
 			&cli.BoolFlag{Name: "watch", Usage: "go on applying each edit to the config, its sources and its data files"}),
 		Action: runApply,
 	}
@@ -67,21 +66,4 @@ func savedWorkspace(cmd *cli.Command, planFile string) (string, error) {
 		return "", err
 	}
 	return saved.Workspace, nil
-}
-
-// replayAndReport sends a request that ends in replays to the daemon, and shows what it did.
-func (v *invocation) replayAndReport(ctx context.Context) error {
-	if err := v.wantOutputs(false); err != nil {
-		return err
-	}
-	response, err := v.ask(ctx)
-	switch {
-	case err != nil || v.Verb == workspace.Watch:
-		return err
-	case v.json:
-		response.Plan = v.unshown
-		return view.ResultJSON(os.Stdout, response)
-	}
-	v.results.Result(response)
-	return nil
 }

@@ -11,7 +11,7 @@ import (
 func destroyCommand() *cli.Command {
 	return &cli.Command{
 		Name: "destroy", Usage: "free everything and forget the workspace, reading no config", ArgsUsage: "[PATH]",
-		Flags: []cli.Flag{approveFlag(), deviceFlag(), timeoutFlag(), jsonFlag()},
+		Flags: []cli.Flag{approveFlag(), deviceFlag(), timeoutFlag(), jsonFlag(), needlessValue("var"), needlessValue("var-file")},
 		Action: func(ctx context.Context, cmd *cli.Command) error {
 			v, err := invoke(cmd, workspace.Destroy)
 			if err != nil {

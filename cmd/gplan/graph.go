@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,9 +22,9 @@ import (
 func graphCommand() *cli.Command {
 	return &cli.Command{
 		Name: "graph", Usage: "draw the graph, with the plan's changes in colour; needs no device", ArgsUsage: "[PATH]",
-		Flags: append(variableFlags(), optimizeFlag(), fromFlag(),
+		Flags: append(planningFlags(), fromFlag(), limitFlag(), jsonFlag(), needlessValue("device"),
 			&cli.StringFlag{Name: "format", Value: "dot", Usage: "print `FORMAT`: dot (the default), mermaid, or html for one page that works offline"}),
-		Action: runGraph,
+		Action: limited(runGraph),
 	}
 }
 
@@ -35,6 +36,8 @@ func runGraph(ctx context.Context, cmd *cli.Command) error {
 	format := cmd.String("format")
 	if !slices.Contains([]string{"dot", "mermaid", "html"}, format) {
 		return fmt.Errorf("-format is dot, mermaid or html, not %q", format)
+	} else if v.json && cmd.IsSet("format") {
+		return errors.New("-json and -format cannot share standard output")
 	}
 	var p *plan.Plan
 	caption := picture.Caption{Title: filepath.Base(v.at.Path), Baseline: cmd.String("from")}
@@ -49,6 +52,9 @@ func runGraph(ctx context.Context, cmd *cli.Command) error {
 	var changes []plan.Change
 	if caption.Baseline != "" {
 		changes, caption.Plan = p.Changes, view.PlanText(&p.Summary)
+	}
+	if v.json {
+		return view.JSON(os.Stdout, picture.New(p, changes).Listing())
 	}
 	var text string
 	switch format {

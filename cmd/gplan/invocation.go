@@ -18,6 +18,7 @@ import (
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/otlp"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
+	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/plan"
 )
@@ -58,7 +59,7 @@ func invokeAt(cmd *cli.Command, verb workspace.Verb, path string) (v *invocation
 	}
 	v.Interactive, v.Progress = view.IsTerminal(os.Stdin), view.IsTerminal(os.Stderr)
 	v.printTo(os.Stdout)
-	v.at, err = locate(path)
+	v.at, err = workspace.Locate(path, os.Getenv("GPLAN_DATA_DIR"))
 	return v, err
 }
 
@@ -108,6 +109,16 @@ func (v *invocation) doHere(ctx context.Context) (workspace.Response, error) {
 	}()
 	defer v.Tell(workspace.Event{})
 	return w.Do(v.ctx, v.Request, v)
+}
+
+// loadForReview reads the config in this process, with no need of its data files.
+func (v *invocation) loadForReview(opts config.Options) (*graph.Graph, error) {
+	opts.Variables, opts.Review = v.Variables, true
+	g, diagnostics := config.Load(v.at.Path, opts)
+	if v.messages.Diagnostics(diagnostics); g == nil {
+		return nil, workspace.ErrInvalid
+	}
+	return g, nil
 }
 
 // catchSignals interrupts at the first signal, abandons the device at the second, and dies of a third.
@@ -169,10 +180,13 @@ func (v *invocation) Confirm(loss []graph.Address) bool {
 		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
 		answer <- line
 	}()
+	var line string
 	select {
-	case line := <-answer:
-		return strings.EqualFold(strings.TrimSpace(line), "yes")
+	case line = <-answer:
 	case <-v.ctx.Done():
-		return false
 	}
+	if !strings.HasSuffix(line, "\n") {
+		fmt.Fprintln(os.Stderr)
+	}
+	return strings.EqualFold(strings.TrimSpace(line), "yes")
 }

@@ -48,7 +48,11 @@ func root() *cli.Command {
 		ConfigureShellCompletionCommand: func(completion *cli.Command) { completion.Hidden = false },
 		ExitErrHandler:                  func(context.Context, *cli.Command, error) {},
 		OnUsageError:                    usageError,
-		Action: func(_ context.Context, cmd *cli.Command) error {
+		Flags:                           []cli.Flag{&cli.BoolFlag{Name: "version", Local: true, Usage: "the same as gplan version"}},
+		Action: func(ctx context.Context, cmd *cli.Command) error {
+			if cmd.Bool("version") {
+				return runVersion(ctx, cmd)
+			}
 			if !cmd.Args().Present() {
 				return cli.ShowRootCommandHelp(cmd)
 			}
@@ -60,8 +64,4 @@ func root() *cli.Command {
 		command.Action = traced(command.Action)
 	}
 	return app
-}
-
-func usageError(_ context.Context, cmd *cli.Command, err error, _ bool) error {
-	return fmt.Errorf("%w; see %s -help", err, cmd.FullName())
 }

@@ -16,17 +16,13 @@ import (
 func planCommand() *cli.Command {
 	return &cli.Command{
 		Name: "plan", Usage: "show what apply would do: update in place or rebuild, and why", ArgsUsage: "[PATH]",
-		Flags: append(planningFlags(), deviceFlag(), jsonFlag(), fromFlag(),
+		Flags: append(planningFlags(), deviceFlag(), limitFlag(), jsonFlag(), fromFlag(),
 			&cli.BoolFlag{Name: "markdown", Usage: "print Markdown, for a pull request"},
 			&cli.StringFlag{Name: "out", TakesFile: true, Usage: "save the plan to `FILE`.gplan, for apply"},
 			&cli.BoolFlag{Name: "detailed-exitcode", Usage: "exit with 2 if anything changes"},
 			&cli.BoolFlag{Name: "explain", Usage: "also say why neighbouring kernels were not fused"}),
-		Action: runPlan,
+		Action: limited(runPlan),
 	}
-}
-
-func fromFlag() cli.Flag {
-	return &cli.StringFlag{Name: "from", Usage: "compare with the git commit `REV`, not with what is applied; needs no GPU or weights"}
 }
 
 func runPlan(ctx context.Context, cmd *cli.Command) error {

@@ -13,7 +13,6 @@ import (
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
 	"github.com/gplan-dev/gplan/config"
-	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/plan"
 )
 
@@ -24,7 +23,7 @@ func profileCommand() *cli.Command {
 		Name: "profile", Usage: "time each node of what is applied, and the graph against plain launches; changes nothing", ArgsUsage: "[PATH]",
 		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "trace", TakesFile: true, Usage: "write each launch to `FILE`.json, for Perfetto"},
-			&cli.IntFlag{Name: "streams", Value: 1, Usage: "spread the plain launches on `N` streams (1 by default)"},
+			&cli.IntFlag{Name: "streams", Value: 1, Config: cli.IntegerConfig{Base: 10}, Usage: "spread the plain launches on `N` streams (1 by default)"},
 			deviceFlag(), timeoutFlag(), jsonFlag(), optimizeFlag(),
 		}, variableFlags()...),
 		Action: runProfile,
@@ -69,14 +68,4 @@ func (v *invocation) estimate() (*profile.Report, error) {
 	}
 	v.messages.Line("Nothing is applied, so nothing was measured. Run gplan apply first to get times.")
 	return profile.Estimate(p.Optimized.Nodes), nil
-}
-
-// loadForReview reads the config in this process, with no need of its data files.
-func (v *invocation) loadForReview(opts config.Options) (*graph.Graph, error) {
-	opts.Variables, opts.Review = v.Variables, true
-	g, diagnostics := config.Load(v.at.Path, opts)
-	if v.messages.Diagnostics(diagnostics); g == nil {
-		return nil, workspace.ErrInvalid
-	}
-	return g, nil
 }

@@ -12,7 +12,7 @@ import (
 func runCommand() *cli.Command {
 	return &cli.Command{
 		Name: "run", Usage: "apply, replay and exit in one process, with no daemon or state", ArgsUsage: "[PATH]",
-		Flags: append(append(variableFlags(), replayingFlags()...), optimizeFlag(), resetFlag(),
+		Flags: append(append(variableFlags(), replayingFlags()...), optimizeFlag(), needlessSwitch("reset"), needlessValue("strategy"),
 			&cli.StringFlag{Name: "restore", TakesFile: true, Usage: "start from the snapshot in `FILE`"},
 			&cli.StringFlag{Name: "save", TakesFile: true, Usage: "save a snapshot to `FILE` at the end, or on SIGTERM"}),
 		Action: func(ctx context.Context, cmd *cli.Command) error {
@@ -20,7 +20,9 @@ func runCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			v.RestoreFrom, v.SaveTo = cmd.String("restore"), cmd.String("save")
+			if v.RestoreFrom, v.SaveTo, err = snapshots(cmd); err != nil {
+				return err
+			}
 			if err := v.wantOutputs(true); err != nil {
 				return err
 			}

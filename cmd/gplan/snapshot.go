@@ -22,12 +22,12 @@ func snapshotCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			v.SaveTo, v.RestoreFrom = absolute(cmd.String("save")), absolute(cmd.String("restore"))
+			if v.RestoreFrom, v.SaveTo, err = snapshots(cmd); err != nil {
+				return err
+			}
+			v.RestoreFrom, v.SaveTo = absolute(v.RestoreFrom), absolute(v.SaveTo)
 			if (v.SaveTo == "") == (v.RestoreFrom == "") {
 				return errors.New("gplan snapshot needs either -save FILE or -restore FILE")
-			}
-			if v.SaveTo+v.RestoreFrom == workspace.Pipe {
-				return errors.New("a snapshot is a file, not a pipe")
 			}
 			if v.SaveTo != "" {
 				return v.reportBuffers(ctx, "Saved %s.", "buffer")

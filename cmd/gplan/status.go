@@ -14,8 +14,8 @@ import (
 func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Usage: "show whether a daemon runs, its device, and what it holds", ArgsUsage: "[PATH]",
-		Flags: []cli.Flag{&cli.BoolFlag{Name: "all", Usage: "list all of your daemons"}, deviceFlag(), jsonFlag()},
-		Action: func(ctx context.Context, cmd *cli.Command) error {
+		Flags: []cli.Flag{&cli.BoolFlag{Name: "all", Usage: "list all of your daemons"}, deviceFlag(), limitFlag(), jsonFlag()},
+		Action: limited(func(ctx context.Context, cmd *cli.Command) error {
 			v, err := invoke(cmd, workspace.Inspect)
 			if err != nil {
 				return err
@@ -32,7 +32,7 @@ func statusCommand() *cli.Command {
 			}
 			v.results.Status(response.Status)
 			return nil
-		},
+		}),
 	}
 }
 

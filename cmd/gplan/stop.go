@@ -2,13 +2,10 @@ package main
 
 import (
 	"context"
-	"os"
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
-	"github.com/gplan-dev/gplan/graph"
 )
 
 func stopCommand() *cli.Command {
@@ -23,23 +20,4 @@ func stopCommand() *cli.Command {
 			return v.reportBuffers(ctx, "Stopped, with %s saved.", "written buffer")
 		},
 	}
-}
-
-// reportBuffers sends a request that saves or frees buffers, and says how many or which.
-func (v *invocation) reportBuffers(ctx context.Context, format, noun string) error {
-	response, err := v.ask(ctx)
-	switch {
-	case err != nil:
-		return err
-	case v.json:
-		return view.JSON(os.Stdout, struct {
-			FormatVersion int             `json:"format_version"`
-			Buffers       []graph.Address `json:"buffers"`
-		}{1, append([]graph.Address{}, response.Buffers...)})
-	case response.Timings == nil && v.Verb == workspace.Stop:
-		v.results.Line("No daemon is running.")
-	default:
-		v.results.Line(format, view.Count(len(response.Buffers), noun))
-	}
-	return nil
 }

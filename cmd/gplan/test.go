@@ -16,7 +16,7 @@ import (
 func testCommand() *cli.Command {
 	return &cli.Command{
 		Name: "test", Usage: "run the check blocks of each workspace, from scratch", ArgsUsage: "[PATH...]",
-		Flags:  append(variableFlags(), optimizeFlag(), deviceFlag(), timeoutFlag(), jsonFlag()),
+		Flags:  append(variableFlags(), optimizeFlag(), deviceFlag(), timeoutFlag(), jsonFlag(), needlessValue("strategy")),
 		Action: runTest,
 	}
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
 	"github.com/gplan-dev/gplan/graph"
 )
@@ -25,7 +27,7 @@ func transferCommand(verb workspace.Verb, usage, fileUsage string) *cli.Command 
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "buffer", Usage: "the buffer's `ADDRESS`, such as buffer.x"},
 			&cli.StringFlag{Name: "file", TakesFile: true, Usage: fileUsage},
-			deviceFlag(), timeoutFlag(),
+			deviceFlag(), timeoutFlag(), jsonFlag(),
 		},
 		Action: func(ctx context.Context, cmd *cli.Command) error {
 			v, err := invoke(cmd, verb)
@@ -39,8 +41,13 @@ func transferCommand(verb workspace.Verb, usage, fileUsage string) *cli.Command 
 				return fmt.Errorf("-buffer: %w", err)
 			}
 			v.Transfer.Path = absolute(cmd.String("file"))
-			_, err = v.ask(ctx)
-			return err
+			if v.json && verb == workspace.Read && v.Transfer.Path == workspace.Pipe {
+				return fmt.Errorf("-json and -file %s cannot share standard output", workspace.Pipe)
+			}
+			if _, err = v.ask(ctx); err != nil || !v.json {
+				return err
+			}
+			return view.BuffersJSON(os.Stdout, v.Transfer.Buffer)
 		},
 	}
 }

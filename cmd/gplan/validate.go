@@ -17,15 +17,15 @@ import (
 func validateCommand() *cli.Command {
 	return &cli.Command{
 		Name: "validate", Usage: "check a config and its kernels, with no device", ArgsUsage: "[PATH]",
-		Flags: append(variableFlags(), jsonFlag()),
-		Action: func(ctx context.Context, cmd *cli.Command) error {
+		Flags: append(variableFlags(), optimizeFlag(), limitFlag(), jsonFlag(), needlessValue("device"), needlessValue("strategy")),
+		Action: limited(func(ctx context.Context, cmd *cli.Command) error {
 			v, err := invoke(cmd, workspace.Plan)
 			if err != nil {
 				return err
 			}
 			g, diagnostics := config.Load(v.at.Path, config.Options{Variables: v.Variables, Review: true, Span: trace.SpanFromContext(ctx)})
 			if g != nil {
-				if diagnostics, err = appendOptimizerWarnings(diagnostics, g); err != nil {
+				if diagnostics, err = appendOptimizerWarnings(diagnostics, g, v.Options); err != nil {
 					return err
 				}
 			}
@@ -43,12 +43,12 @@ func validateCommand() *cli.Command {
 				v.results.Line("The config is valid: %s, %s.", view.Count(len(g.Nodes), "node"), view.Count(len(g.Buffers), "buffer"))
 			}
 			return err
-		},
+		}),
 	}
 }
 
-func appendOptimizerWarnings(diagnostics config.Diagnostics, g *graph.Graph) (config.Diagnostics, error) {
-	p, err := plan.New(nil, g, plan.Options{})
+func appendOptimizerWarnings(diagnostics config.Diagnostics, g *graph.Graph, opts plan.Options) (config.Diagnostics, error) {
+	p, err := plan.New(nil, g, opts)
 	if err != nil {
 		return nil, err
 	}

@@ -42,24 +42,26 @@ func (l library) String() string { return cmp.Or(l.Version, "none: "+l.Error) }
 func versionCommand() *cli.Command {
 	return &cli.Command{
 		Name: "version", Usage: "show gplan's version, and which driver, NVRTC and cuBLAS it finds",
-		Flags: []cli.Flag{jsonFlag()},
-		Action: func(_ context.Context, cmd *cli.Command) error {
-			report := struct {
-				FormatVersion int     `json:"format_version"`
-				Version       string  `json:"version"`
-				Platform      string  `json:"platform"`
-				Driver        library `json:"driver"`
-				NVRTC         library `json:"nvrtc"`
-				CuBLAS        library `json:"cublas"`
-			}{
-				1, gplanVersion(), runtime.GOOS + "/" + runtime.GOARCH,
-				found(cuda.DriverVersion()), found(compiler.Version(compiler.EnvFrom(os.Getenv))), found(cuda.CublasVersion()),
-			}
-			if cmd.Bool("json") {
-				return view.JSON(os.Stdout, report)
-			}
-			view.NewText(os.Stdout).Line("gplan %s %s\nCUDA driver: %s\nNVRTC: %s\ncuBLAS: %s", report.Version, report.Platform, report.Driver, report.NVRTC, report.CuBLAS)
-			return nil
-		},
+		Flags:  []cli.Flag{jsonFlag()},
+		Action: runVersion,
 	}
+}
+
+func runVersion(_ context.Context, cmd *cli.Command) error {
+	report := struct {
+		FormatVersion int     `json:"format_version"`
+		Version       string  `json:"version"`
+		Platform      string  `json:"platform"`
+		Driver        library `json:"driver"`
+		NVRTC         library `json:"nvrtc"`
+		CuBLAS        library `json:"cublas"`
+	}{
+		1, gplanVersion(), runtime.GOOS + "/" + runtime.GOARCH,
+		found(cuda.DriverVersion()), found(compiler.Version(compiler.EnvFrom(os.Getenv))), found(cuda.CublasVersion()),
+	}
+	if cmd.Bool("json") {
+		return view.JSON(os.Stdout, report)
+	}
+	view.NewText(os.Stdout).Line("gplan %s %s\nCUDA driver: %s\nNVRTC: %s\ncuBLAS: %s", report.Version, report.Platform, report.Driver, report.NVRTC, report.CuBLAS)
+	return nil
 }

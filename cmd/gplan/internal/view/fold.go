@@ -14,6 +14,8 @@ const (
 	foldFrom = 4
 	// mostRows bounds the rows of one action, beyond those that lose data.
 	mostRows = 40
+	// mostField bounds the characters of a value in a row.
+	mostField = 72
 )
 
 // fold gathers the items with equal keys, in order of first appearance. Items
@@ -100,7 +102,7 @@ func fieldsText(group []plan.Change) string {
 		parts = append(parts, "refill")
 	}
 	for i, field := range group[0].Fields {
-		part := fmt.Sprintf("%s: %s -> %s", field.Name, abridge(field.Before), abridge(field.After))
+		part := fmt.Sprintf("%s: %s -> %s", field.Name, abridge(field.Before, mostField), abridge(field.After, mostField))
 		if slices.ContainsFunc(group, func(c plan.Change) bool { return c.Fields[i] != field }) {
 			part += " (others differ)"
 		}
@@ -109,8 +111,7 @@ func fieldsText(group []plan.Change) string {
 	return strings.Join(parts, ", ")
 }
 
-func abridge(value string) string {
-	const most = 72
+func abridge(value string, most int) string {
 	if runes := []rune(value); len(runes) > most {
 		return string(runes[:most]) + "..."
 	}

@@ -12,6 +12,9 @@ import (
 	"github.com/gplan-dev/gplan/internal/tensor"
 )
 
+// mostConstant is how many characters are shown of an output that is no buffer.
+const mostConstant = 400
+
 // Outputs shows each output on a line.
 func (t Text) Outputs(outputs []workspace.Output) {
 	for _, output := range outputs {
@@ -21,7 +24,8 @@ func (t Text) Outputs(outputs []workspace.Output) {
 
 func valueText(o workspace.Output) string {
 	if o.Value != nil {
-		return string(o.Value)
+		// JSON's escapes for HTML mean nothing to a person.
+		return abridge(strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(string(o.Value)), mostConstant)
 	}
 	kind := o.Type.String() + strings.ReplaceAll(o.Shape.String(), " ", "")
 	if o.File != "" {

@@ -11,6 +11,7 @@ import (
 	"github.com/gplan-dev/gplan/apply"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
 	"github.com/gplan-dev/gplan/config"
+	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/plan"
 )
 
@@ -72,3 +73,11 @@ func (t Text) Diagnostics(diagnostics config.Diagnostics) {
 
 // Error shows why a command failed.
 func (t Text) Error(message string) { t.Line("%s %s", t.paint(color.FgRed, "Error:"), message) }
+
+// BuffersJSON writes which buffers a command copied, saved or freed.
+func BuffersJSON(out io.Writer, buffers ...graph.Address) error {
+	return JSON(out, struct {
+		FormatVersion int             `json:"format_version"`
+		Buffers       []graph.Address `json:"buffers"`
+	}{1, append([]graph.Address{}, buffers...)})
+}

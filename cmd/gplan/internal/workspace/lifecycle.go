@@ -102,6 +102,10 @@ func (j *job) destroy() error {
 		return err
 	}
 	j.ends = true
+	if s.Lineage != "" {
+		// A full disk must not prevent a destroy, and a plan that it fails to spend loses nothing.
+		_ = j.at.spend(destroyed)
+	}
 	return Forget(j.at)
 }
 

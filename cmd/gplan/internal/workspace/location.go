@@ -30,6 +30,8 @@ func Locate(path, dataDir string) (Location, error) {
 	dir, file := filepath.Split(path)
 	if info != nil && info.IsDir() {
 		dir, file = path, ""
+	} else if advice := misplaced(path); advice != "" {
+		return Location{}, fmt.Errorf("%s is no workspace, which is a .hcl file or a folder: %s", path, advice)
 	}
 	if dir, err = filepath.Abs(dir); err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
@@ -45,6 +47,17 @@ func Locate(path, dataDir string) (Location, error) {
 		at.StateDir, err = filepath.Abs(filepath.Join(dataDir, ShortHash(at.Path)))
 	}
 	return at, err
+}
+
+// misplaced says what to do with a file that is easily given in place of a workspace.
+func misplaced(path string) string {
+	switch filepath.Ext(path) {
+	case ".cu", ".ptx":
+		return "gplan init writes a config for its kernels"
+	case ".gplan":
+		return "only gplan apply takes a saved plan"
+	}
+	return ""
 }
 
 // Folder is the workspace if it is a folder, and otherwise the one that holds it.
@@ -87,5 +100,5 @@ func (l Location) removeUnfinished() {
 // stoppedData holds the buffers of a stopped workspace.
 func (l Location) stoppedData() string { return filepath.Join(l.StateDir, "stopped.safetensors") }
 
-// spentPlans lists the saved plans that were applied. It outlives a destroy.
+// spentPlans has a line for each saved plan that was applied, and for each destroy.
 func (l Location) spentPlans() string { return filepath.Join(l.StateDir, "spent-plans") }

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -25,9 +25,11 @@ const savedPlanVersion = 1
 type SavedPlan struct {
 	ID string `json:"id"`
 	// Workspace is relative to the plan's file, so that both can move together.
-	Workspace string            `json:"workspace"`
-	Lineage   string            `json:"lineage"`
-	Serial    uint64            `json:"serial"`
+	Workspace string `json:"workspace"`
+	Lineage   string `json:"lineage"`
+	Serial    uint64 `json:"serial"`
+	// Destroys tells one empty state from the next.
+	Destroys  int               `json:"destroys,omitempty"`
 	Variables []config.Variable `json:"variables"`
 	Options   plan.Options      `json:"options"`
 	Inputs    []graph.Input     `json:"inputs"`
@@ -54,8 +56,12 @@ func (j *job) savePlan(p *plan.Plan) error {
 	if err != nil {
 		return err
 	}
+	spent, err := j.at.readSpent()
+	if err != nil {
+		return err
+	}
 	line, err := sealed.Seal(savedPlanVersion, SavedPlan{
-		ID: rand.Text(), Workspace: workspace, Lineage: p.Prior.Lineage, Serial: p.Prior.Serial,
+		ID: rand.Text(), Workspace: workspace, Lineage: p.Prior.Lineage, Serial: p.Prior.Serial, Destroys: strings.Count(spent, destroyed),
 		Variables: j.Variables, Options: j.Options, Inputs: inputs(p.Next.Graph), Summary: p.Summary,
 	})
 	if err != nil {
@@ -81,27 +87,24 @@ func ReadPlan(path string) (*SavedPlan, error) {
 
 // checkFresh returns an error unless p, made now, is the plan that was saved.
 func (j *job) checkFresh(saved *SavedPlan, p *plan.Plan) error {
-	stale := func(reason string) error {
-		return fmt.Errorf("the saved plan %s is stale: %s. Nothing was changed; run gplan plan again", filepath.Base(j.PlanFile), reason)
-	}
-	spent, err := os.ReadFile(j.at.spentPlans())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	spent, err := j.at.readSpent()
+	if err != nil {
 		return err
 	}
-	if bytes.Contains(spent, []byte(saved.ID)) {
-		return stale("it has been applied already")
+	if strings.Contains(spent, saved.ID) {
+		return j.stale("it has been applied already")
 	}
-	if saved.Lineage != p.Prior.Lineage || saved.Serial != p.Prior.Serial {
-		return stale("what is applied has changed since")
+	if saved.Lineage != p.Prior.Lineage || saved.Serial != p.Prior.Serial || saved.Destroys < strings.Count(spent, destroyed) {
+		return j.stale("what is applied has changed since")
 	}
 	now := inputs(p.Next.Graph)
 	for i, input := range now {
 		if i >= len(saved.Inputs) || saved.Inputs[i].Digest != input.Digest {
-			return stale(input.Path + " has changed since")
+			return j.stale(input.Path + " has changed since")
 		}
 	}
 	if len(saved.Inputs) > len(now) {
-		return stale(saved.Inputs[len(now)].Path + " is no longer read")
+		return j.stale(saved.Inputs[len(now)].Path + " is no longer read")
 	}
 	listed := map[graph.Address]bool{}
 	for _, address := range saved.Summary.DataLoss {
@@ -109,17 +112,32 @@ func (j *job) checkFresh(saved *SavedPlan, p *plan.Plan) error {
 	}
 	for _, address := range p.DataLoss {
 		if !listed[address] {
-			return stale(fmt.Sprintf("it would now discard %s, which has been written since", address))
+			return j.stale(fmt.Sprintf("it would now discard %s, which has been written since", address))
 		}
 	}
 	return nil
 }
 
-func (j *job) spend(saved *SavedPlan) error {
-	file, err := os.OpenFile(j.at.spentPlans(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+func (j *job) stale(reason string) error {
+	return fmt.Errorf("the saved plan %s is stale: %s. Nothing was changed; run gplan plan again", filepath.Base(j.PlanFile), reason)
+}
+
+// destroyed is what a destroy spends, since it leaves no state to tell of the applies before it.
+const destroyed = "destroyed"
+
+func (l Location) readSpent() (string, error) {
+	spent, err := os.ReadFile(l.spentPlans())
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return string(spent), err
+}
+
+func (l Location) spend(id string) error {
+	file, err := os.OpenFile(l.spentPlans(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(saved.ID + "\n")
+	_, err = file.WriteString(id + "\n")
 	return errors.Join(err, file.Close())
 }
