@@ -20,6 +20,7 @@ import (
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/phrase"
 	"github.com/gplan-dev/gplan/plan"
 )
 
@@ -174,7 +175,7 @@ func (v *invocation) Confirm(loss []graph.Address) bool {
 	if v.unshown != nil {
 		v.messages.Plan(v.unshown)
 	}
-	fmt.Fprintf(os.Stderr, "\nThis discards the contents of %s.\nType yes to go ahead: ", workspace.ListAddresses(loss))
+	fmt.Fprintf(os.Stderr, "\nThis discards the contents of %s.\nType yes to go ahead: ", phrase.Addresses(loss))
 	answer := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
+	"github.com/gplan-dev/gplan/internal/phrase"
 )
 
 // Client sends requests to a workspace's daemon. It starts one for a request
@@ -121,7 +122,7 @@ func (c *Client) exchange(ctx context.Context, conn *net.UnixConn, request works
 		first.VisibleDevices = &visible
 	}
 	if os.Getenv("GPLAN_IDLE") != "" {
-		idle, err := IdleTimeout()
+		idle, err := idleTimeout()
 		if err != nil {
 			return workspace.Response{}, err
 		}
@@ -185,7 +186,7 @@ func (c *Client) explainDeath() error {
 	case err != nil:
 		return errors.Join(errWorkerDied, err)
 	case len(response.Status.Lost) > 0:
-		return fmt.Errorf("the daemon died, and the contents of %s were lost", workspace.ListAddresses(response.Status.Lost))
+		return fmt.Errorf("the daemon died, and the contents of %s were lost", phrase.Addresses(response.Status.Lost))
 	}
 	return fmt.Errorf("%w during the command; see %s\n%s", errWorkerDied, logPath(c.At), workspace.Aftermath(response.Status.HalfWritten))
 }

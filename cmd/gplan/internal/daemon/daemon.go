@@ -98,10 +98,9 @@ func socketPath(at workspace.Location) (string, error) {
 	return filepath.Join(dir, workspace.ShortHash(at.StateDir)+socketSuffix), err
 }
 
-// The keeper holds lockPath for its life, and a client holds startLockPath while it starts a keeper.
-func lockPath(at workspace.Location) string      { return filepath.Join(at.StateDir, "daemon.lock") }
-func startLockPath(at workspace.Location) string { return filepath.Join(at.StateDir, "start.lock") }
-func logPath(at workspace.Location) string       { return filepath.Join(at.StateDir, "daemon.log") }
+// The keeper holds lockPath for its life.
+func lockPath(at workspace.Location) string { return filepath.Join(at.StateDir, "daemon.lock") }
+func logPath(at workspace.Location) string  { return filepath.Join(at.StateDir, "daemon.log") }
 
 // sameFile reports whether path still names the file that was found there.
 func sameFile(path string, was os.FileInfo) bool {

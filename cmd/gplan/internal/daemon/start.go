@@ -1,12 +1,12 @@
 package daemon
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"strconv"
 	"syscall"
 	"time"
@@ -30,7 +30,7 @@ func (c *Client) startDaemon(verb workspace.Verb) (*net.UnixConn, error) {
 	if err := c.At.Create(); err != nil {
 		return nil, err
 	}
-	starting := flock.New(startLockPath(c.At), flock.SetPermissions(0o600))
+	starting := startLock(c.At)
 	if err := starting.Lock(); err != nil {
 		return nil, err
 	}
@@ -90,6 +90,11 @@ func keepDescriptorsFromChildren() {
 	}
 }
 
+// startLock is held by a client while it starts a keeper, or keeps one from starting.
+func startLock(at workspace.Location) *flock.Flock {
+	return flock.New(filepath.Join(at.StateDir, "start.lock"), flock.SetPermissions(0o600))
+}
+
 func existingLock(at workspace.Location) *flock.Flock {
 	return flock.New(lockPath(at), flock.SetFlag(os.O_RDONLY))
 }
@@ -112,60 +117,4 @@ func awaitExit(at workspace.Location) {
 			}
 		}
 	}
-}
-
-// withoutDaemon answers a request that needs no device.
-func (c *Client) withoutDaemon(ctx context.Context, request workspace.Request) (workspace.Response, error) {
-	if request.Verb == workspace.Stop {
-		return workspace.Response{}, c.stopUnreachable()
-	} else if request.Verb != workspace.Destroy {
-		return c.fromRecord(ctx, request, locked(c.At))
-	}
-	if _, err := os.Stat(c.At.StateDir); err != nil {
-		return workspace.Response{}, nil
-	}
-	// No daemon may start while the state is deleted.
-	starting := flock.New(startLockPath(c.At), flock.SetPermissions(0o600))
-	if err := starting.Lock(); err != nil {
-		return workspace.Response{}, err
-	}
-	defer starting.Unlock()
-	if conn, _ := dial(c.At); conn != nil {
-		return workspace.Response{}, errors.Join(errNotBegun, conn.Close())
-	}
-	lock := flock.New(lockPath(c.At), flock.SetPermissions(0o600))
-	if err := acquire(lock, c.At); err != nil {
-		return workspace.Response{}, err
-	}
-	defer lock.Unlock()
-	w, err := workspace.Recorded(c.At, false)
-	if err != nil && request.Approved {
-		return workspace.Response{}, workspace.Forget(c.At)
-	} else if err != nil {
-		return workspace.Response{}, needsApproval(err)
-	}
-	return w.Do(ctx, request, c.Console)
-}
-
-// needsApproval ends the advice of an unreadable state's error, for a destroy that cannot list what it would lose.
-func needsApproval(unreadable error) error { return fmt.Errorf("%w, with -auto-approve", unreadable) }
-
-// stopUnreachable waits for a daemon that has the lock but no socket: one whose
-// workspace was moved stops by itself, and one that is starting can soon be asked.
-func (c *Client) stopUnreachable() error {
-	if awaitExit(c.At); !locked(c.At) {
-		return nil
-	}
-	if conn, _ := dial(c.At); conn != nil {
-		return errors.Join(errNotBegun, conn.Close())
-	}
-	return unreachable(c.At)
-}
-
-func (c *Client) fromRecord(ctx context.Context, request workspace.Request, held bool) (workspace.Response, error) {
-	w, err := workspace.Recorded(c.At, held)
-	if err != nil {
-		return workspace.Response{}, err
-	}
-	return w.Do(ctx, request, c.Console)
 }

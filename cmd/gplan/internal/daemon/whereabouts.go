@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"os"
-	"path/filepath"
 	"syscall"
 
 	"github.com/gofrs/flock"
@@ -32,11 +31,7 @@ func (w *worker) locate() *whereabouts {
 	where.socketPath, _ = socketPath(w.at)
 	where.lock, _ = os.Stat(lockPath(w.at))
 	where.socket, _ = os.Stat(where.socketPath)
-	folder := w.at.Path
-	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
-		folder = filepath.Dir(folder)
-	}
-	where.folder, _ = os.Open(folder)
+	where.folder, _ = os.Open(w.at.Folder())
 	return where
 }
 

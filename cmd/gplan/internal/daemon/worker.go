@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// DefaultIdle is how long a daemon waits for a command before it saves and exits.
-	DefaultIdle = 30 * time.Minute
+	// defaultIdle is how long a daemon waits for a command before it saves and exits.
+	defaultIdle = 30 * time.Minute
 	// housekeeping is how often a worker looks whether it is idle, or its workspace gone.
 	housekeeping = 500 * time.Millisecond
 	// A file has to be missing for several looks, as an editor or git may be replacing it.
@@ -58,7 +58,7 @@ func work(at workspace.Location, cold bool) error {
 
 	w := &worker{at: at, build: build(), used: time.Now()}
 	// The client that started the daemon has checked it.
-	w.idle, _ = IdleTimeout()
+	w.idle, _ = idleTimeout()
 	socket := os.NewFile(workerListener, "listener")
 	listener, err := net.FileListener(socket)
 	if err := errors.Join(err, socket.Close()); err != nil {
@@ -111,15 +111,15 @@ func work(at workspace.Location, cold bool) error {
 	return nil
 }
 
-// IdleTimeout is GPLAN_IDLE. Zero is never.
-func IdleTimeout() (time.Duration, error) {
+// idleTimeout is GPLAN_IDLE. Zero is never.
+func idleTimeout() (time.Duration, error) {
 	text := os.Getenv("GPLAN_IDLE")
 	if text == "" {
-		return DefaultIdle, nil
+		return defaultIdle, nil
 	}
 	idle, err := time.ParseDuration(text)
 	if err != nil || idle < 0 {
-		return DefaultIdle, fmt.Errorf("GPLAN_IDLE is %q, which is no duration such as 30m, or 0 for never", text)
+		return defaultIdle, fmt.Errorf("GPLAN_IDLE is %q, which is no duration such as 30m, or 0 for never", text)
 	}
 	return idle, nil
 }

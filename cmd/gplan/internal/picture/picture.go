@@ -4,10 +4,9 @@ package picture
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/phrase"
 	"github.com/gplan-dev/gplan/plan"
 )
 
@@ -31,21 +30,13 @@ type node struct {
 	// Sources are the config's addresses for it: several if it is fused.
 	Sources []graph.Address `json:"sources"`
 	// Clusters are the blocks around it, outermost first, and Name is the rest of its first address.
-	Clusters []step      `json:"clusters"`
-	Name     step        `json:"name"`
-	Kind     string      `json:"kind"`
-	Note     string      `json:"note,omitempty"`
-	Action   plan.Action `json:"action,omitempty"`
-	Idle     bool        `json:"idle,omitempty"`
+	Clusters []phrase.Step `json:"clusters"`
+	Name     phrase.Step   `json:"name"`
+	Kind     string        `json:"kind"`
+	Note     string        `json:"note,omitempty"`
+	Action   plan.Action   `json:"action,omitempty"`
+	Idle     bool          `json:"idle,omitempty"`
 }
-
-// step is one block of an address, such as group.layer and [2].
-type step struct {
-	Block string `json:"block"`
-	Key   string `json:"key,omitempty"`
-}
-
-func (s step) String() string { return s.Block + s.Key }
 
 type edge struct {
 	From int `json:"from"`
@@ -123,7 +114,7 @@ func (d drawer) node(n *graph.Node) int {
 		d.Nodes = append(d.Nodes, drawn)
 		return head
 	}
-	drawn.Clusters, drawn.Name = append(drawn.Clusters, drawn.Name), step{Block: drawn.Kind}
+	drawn.Clusters, drawn.Name = append(drawn.Clusters, drawn.Name), phrase.Step{Block: drawn.Kind}
 	d.Nodes = append(d.Nodes, drawn)
 	var lasts []int
 	for _, body := range n.Bodies() {
@@ -138,48 +129,23 @@ func (d drawer) node(n *graph.Node) int {
 	for _, from := range lasts {
 		d.Edges = append(d.Edges, edge{From: from, To: len(d.Nodes)})
 	}
-	d.Nodes = append(d.Nodes, node{Sources: drawn.Sources, Clusters: drawn.Clusters, Name: step{Block: endKind}, Kind: endKind})
+	d.Nodes = append(d.Nodes, node{Sources: drawn.Sources, Clusters: drawn.Clusters, Name: phrase.Step{Block: endKind}, Kind: endKind})
 	return len(d.Nodes) - 1
 }
 
 // newNode puts a node inside the blocks that all of its sources share.
 func newNode(sources []graph.Address) node {
-	all := steps(sources[0])
+	all := phrase.Steps(sources[0])
 	shared := len(all) - 1
 	for _, source := range sources[1:] {
-		for other := steps(source); shared >= len(other) || !slices.Equal(all[:shared], other[:shared]); {
+		for other := phrase.Steps(source); shared >= len(other) || !slices.Equal(all[:shared], other[:shared]); {
 			shared--
 		}
 	}
 	n := node{Sources: sources, Clusters: slices.Clip(all[:shared]), Name: all[len(all)-1]}
-	n.Kind, _, _ = strings.Cut(n.Name.Block, ".")
+	n.Kind = n.Name.Kind()
 	for _, outer := range slices.Backward(all[shared : len(all)-1]) {
 		n.Name.Block = outer.String() + "." + n.Name.Block
 	}
 	return n
-}
-
-// steps splits an address into blocks. Each is a type and a label, but for those that take no label.
-func steps(address graph.Address) (all []step) {
-	for rest := string(address); rest != ""; {
-		end := nameEnd(rest, 0)
-		if kind := rest[:end]; kind != "setup" && kind != "then" && kind != "else" && end < len(rest) {
-			end = nameEnd(rest, end+1)
-		}
-		s := step{Block: rest[:end]}
-		if rest = rest[end:]; strings.HasPrefix(rest, "[") {
-			quoted, _ := strconv.QuotedPrefix(rest[1:]) // empty for an index
-			end = len(quoted) + strings.IndexByte(rest[len(quoted)+1:], ']') + 2
-			s.Key, rest = rest[:end], rest[end:]
-		}
-		all, rest = append(all, s), strings.TrimPrefix(rest, ".")
-	}
-	return all
-}
-
-func nameEnd(text string, start int) int {
-	if end := strings.IndexAny(text[start:], ".["); end >= 0 {
-		return start + end
-	}
-	return len(text)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/phrase"
 	"github.com/gplan-dev/gplan/plan"
 )
 
@@ -55,17 +56,9 @@ func planned(t *testing.T, before, after *graph.Graph) *plan.Plan {
 	return p
 }
 
-func TestSteps(t *testing.T) {
-	got := steps(`setup[1].conditional.then.else.module.m["a].\"b"].kernel.setup[12]`)
-	want := []step{{"setup", "[1]"}, {"conditional.then", ""}, {"else", ""}, {"module.m", `["a].\"b"]`}, {"kernel.setup", "[12]"}}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
-	}
-}
-
 func TestFusedNodeLiesInTheBlocksThatItsSourcesShare(t *testing.T) {
 	n := newNode([]graph.Address{"loop.l.group.g[0].kernel.a", "loop.l.group.g[1].kernel.a", "loop.l.kernel.b"})
-	if !slices.Equal(n.Clusters, []step{{Block: "loop.l"}}) || n.Name.String() != "group.g[0].kernel.a" || n.Kind != "kernel" {
+	if !slices.Equal(n.Clusters, []phrase.Step{{Block: "loop.l"}}) || n.Name.String() != "group.g[0].kernel.a" || n.Kind != "kernel" {
 		t.Errorf("got %+v", n)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/gplan-dev/gplan/internal/phrase"
 	"github.com/gplan-dev/gplan/plan"
 )
 
@@ -34,7 +35,7 @@ type cluster struct {
 func (p *Picture) arrange() ([]node, *cluster) {
 	type place struct {
 		outer *cluster
-		step  step
+		step  phrase.Step
 	}
 	nodes, root, known := slices.Concat(p.Nodes, p.Changed), &cluster{}, map[place]*cluster{}
 	for i, n := range nodes {

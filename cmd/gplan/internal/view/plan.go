@@ -6,8 +6,8 @@ import (
 
 	"github.com/fatih/color"
 
-	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/phrase"
 	"github.com/gplan-dev/gplan/plan"
 )
 
@@ -88,7 +88,7 @@ func section(title string, reasons []plan.Reason) string {
 }
 
 func lostText(lost []graph.Address) string {
-	return "The daemon died without saving, and the contents of these buffers were lost: " + workspace.ListAddresses(lost) + "."
+	return "The daemon died without saving, and the contents of these buffers were lost: " + phrase.Addresses(lost) + "."
 }
 
 func optimizerLines(p *plan.Summary) []string {
@@ -162,14 +162,11 @@ func tally(changes []plan.Change) string {
 	return strings.Join(parts, ", ")
 }
 
-// noun is "buffer", "setup", "output" or "node". An address is pairs of a block's type and its name.
+// noun is "buffer", "setup", "output" or "node".
 func noun(address graph.Address) string {
-	steps := strings.Split(string(address.Folded()), ".")
-	if last := steps[len(steps)-1]; len(steps)%2 == 1 && strings.TrimSuffix(last, "[*]") == "setup" {
-		return "setup"
-	}
-	if len(steps) >= 2 && (steps[len(steps)-2] == "buffer" || steps[len(steps)-2] == "output") {
-		return steps[len(steps)-2]
+	steps := phrase.Steps(address)
+	if kind := steps[len(steps)-1].Kind(); kind == "buffer" || kind == "setup" || kind == "output" {
+		return kind
 	}
 	return "node"
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/gplan-dev/gplan/apply"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
-	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/plan"
 )
@@ -58,21 +57,6 @@ func (t Text) Round(r *workspace.Round) {
 	}
 	t.Line("%s", line)
 }
-
-// Diagnostics shows a config's mistakes.
-func (t Text) Diagnostics(diagnostics config.Diagnostics) {
-	for _, d := range diagnostics {
-		tint := color.FgRed
-		if d.Severity == config.Warning {
-			tint = color.FgYellow
-		}
-		headline, rest, _ := strings.Cut(strings.TrimSpace(d.String()), "\n")
-		t.Line("%s\n%s\n", t.paint(tint, headline), rest)
-	}
-}
-
-// Error shows why a command failed.
-func (t Text) Error(message string) { t.Line("%s %s", t.paint(color.FgRed, "Error:"), message) }
 
 // BuffersJSON writes which buffers a command copied, saved or freed.
 func BuffersJSON(out io.Writer, buffers ...graph.Address) error {

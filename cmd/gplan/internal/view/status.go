@@ -6,6 +6,7 @@ import (
 	"github.com/fatih/color"
 
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
+	"github.com/gplan-dev/gplan/internal/phrase"
 )
 
 // Status shows what a workspace holds, and whether a daemon runs.
@@ -37,10 +38,10 @@ func (t Text) Status(s *workspace.Status) {
 	field("Graph", "%s, %s", Count(s.Nodes, "node"), Count(s.Replays, "replay"))
 	field("Buffers", "%d, with %s on the device and %s on the host", s.Buffers, Bytes(s.DeviceBytes), Bytes(s.HostBytes))
 	if len(s.Written) > 0 {
-		field("Written", "%s", workspace.ListAddresses(s.Written))
+		field("Written", "%s", phrase.Addresses(s.Written))
 	}
 	if len(s.HalfWritten) > 0 {
-		field("Half written", "%s", t.paint(color.FgRed, workspace.ListAddresses(s.HalfWritten)))
+		field("Half written", "%s", t.paint(color.FgRed, phrase.Addresses(s.HalfWritten)))
 	}
 	if s.Fragile {
 		t.Line("%s", t.paint(color.FgYellow, "This device cannot export its memory, which will not survive a fault."))

@@ -9,6 +9,7 @@ import (
 	"github.com/gplan-dev/gplan/apply"
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/phrase"
 	"github.com/gplan-dev/gplan/internal/tensor"
 	"github.com/gplan-dev/gplan/plan"
 	"github.com/gplan-dev/gplan/state"
@@ -179,7 +180,7 @@ func (j *job) approve(loss []graph.Address) error {
 	case len(loss) == 0 || j.Approved:
 		return nil
 	case !j.Interactive:
-		return fmt.Errorf("this would discard the contents of %s, and there is no terminal to ask on; nothing was changed. Pass -auto-approve to go ahead", ListAddresses(loss))
+		return fmt.Errorf("this would discard the contents of %s, and there is no terminal to ask on; nothing was changed. Pass -auto-approve to go ahead", phrase.Addresses(loss))
 	}
 	// A question that nobody answers must not keep gplan stop waiting.
 	if approved, _ := unlessDone(j.ctx, 0, func() (bool, error) { return j.console.Confirm(loss), nil }); !approved {

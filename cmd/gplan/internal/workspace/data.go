@@ -10,6 +10,7 @@ import (
 
 	"github.com/gplan-dev/gplan/apply"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/phrase"
 	"github.com/gplan-dev/gplan/internal/tensor"
 )
 
@@ -130,7 +131,7 @@ func (j *job) write(engine *apply.Engine) error {
 
 func (j *job) save(engine *apply.Engine) error {
 	if suspect := engine.State().HalfWritten(); suspect != nil {
-		j.note("Warning: these may be half written: %s.", ListAddresses(suspect))
+		j.note("Warning: these may be half written: %s.", phrase.Addresses(suspect))
 	}
 	j.response.Buffers = engine.State().Written()
 	return engine.Save(j.SaveTo)
@@ -151,7 +152,7 @@ func (j *job) restore(engine *apply.Engine) error {
 		j.response.Buffers = append(j.response.Buffers, graph.Address(entry.Name))
 	}
 	if others := slices.DeleteFunc(engine.State().Written(), func(a graph.Address) bool { return restored[a] }); len(others) > 0 {
-		j.note("Warning: the snapshot does not hold %s. What was written there stays.", ListAddresses(others))
+		j.note("Warning: the snapshot does not hold %s. What was written there stays.", phrase.Addresses(others))
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gplan-dev/gplan/apply"
+	"github.com/gplan-dev/gplan/internal/phrase"
 	"github.com/gplan-dev/gplan/state"
 )
 
@@ -40,7 +41,7 @@ func (w *Workspace) CheckApplied() error {
 	case s.Graph != nil:
 		return nil
 	case len(s.Lost) > 0:
-		return fmt.Errorf("the daemon died without saving, and the contents of %s were lost; gplan apply starts over", ListAddresses(s.Lost))
+		return fmt.Errorf("the daemon died without saving, and the contents of %s were lost; gplan apply starts over", phrase.Addresses(s.Lost))
 	}
 	return apply.ErrNothingApplied
 }

@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/gplan-dev/gplan/apply"
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/phrase"
 )
 
 const (
@@ -133,19 +133,6 @@ func Aftermath(halfWritten []graph.Address) string {
 	if len(halfWritten) == 0 {
 		return kept
 	}
-	return kept + " These may be half written: " + ListAddresses(halfWritten) + ".\n" +
+	return kept + " These may be half written: " + phrase.Addresses(halfWritten) + ".\n" +
 		"You can go on with them as they are, start over with -reset, or load a snapshot with gplan snapshot -restore."
-}
-
-// ListAddresses joins addresses for a message, abridging a long list.
-func ListAddresses(addresses []graph.Address) string {
-	const most = 20
-	var names []string
-	for _, address := range addresses[:min(len(addresses), most)] {
-		names = append(names, string(address))
-	}
-	if len(addresses) > most {
-		names = append(names, fmt.Sprintf("and %d more", len(addresses)-most))
-	}
-	return strings.Join(names, ", ")
 }

@@ -1,0 +1,71 @@
+package workspace
+
+import (
+	"runtime/metrics"
+
+	"github.com/gplan-dev/gplan/graph"
+)
+
+// Status is what gplan status reports. Its JSON form is that of status -json.
+type Status struct {
+	FormatVersion int    `json:"format_version"`
+	Workspace     string `json:"workspace"`
+	Running       bool   `json:"running"`
+	// Stopped says that the data is saved, for the next command to resume.
+	Stopped   bool   `json:"stopped"`
+	Applied   bool   `json:"applied"`
+	Device    string `json:"device,omitempty"`
+	Model     string `json:"model,omitempty"`
+	KeeperPID int    `json:"keeper_pid,omitempty"`
+	WorkerPID int    `json:"worker_pid,omitempty"`
+	// WorkerHeapBytes is the worker's live Go heap, at its last collection.
+	WorkerHeapBytes uint64 `json:"worker_heap_bytes,omitempty"`
+	// Busy is the command that has the device now.
+	Busy        Verb            `json:"busy,omitempty"`
+	Replays     int64           `json:"replays"`
+	Nodes       int             `json:"nodes"`
+	Buffers     int             `json:"buffers"`
+	DeviceBytes int64           `json:"device_bytes"`
+	HostBytes   int64           `json:"host_bytes"`
+	Written     []graph.Address `json:"written"`
+	HalfWritten []graph.Address `json:"half_written"`
+	Lost        []graph.Address `json:"lost"`
+	// Fragile says that the device cannot export its memory, which a fault would then lose.
+	Fragile bool `json:"fragile,omitempty"`
+}
+
+// status answers without a turn, so that it can while the device is stuck.
+func (j *job) status() error {
+	s := j.State()
+	list := func(addresses []graph.Address) []graph.Address { return append([]graph.Address{}, addresses...) }
+	status := &Status{
+		FormatVersion: 1, Workspace: j.at.Path, Stopped: s.Stopped, Applied: s.Graph != nil, Device: deviceSpec(s.Devices),
+		Replays: s.Replays, Buffers: len(s.Buffers), Written: list(s.Written()), HalfWritten: list(s.HalfWritten()), Lost: list(s.Lost),
+	}
+	for i, condition := range s.Buffers {
+		if b := &s.Graph.Buffers[i]; condition.Arena != 0 && b.Host {
+			status.HostBytes += b.Bytes()
+		} else if condition.Arena != 0 {
+			status.DeviceBytes += b.Bytes()
+		}
+	}
+	if s.Graph != nil {
+		for range graph.Walk(s.Graph.Nodes) {
+			status.Nodes++
+		}
+	}
+	if engine := j.engine.Load(); engine != nil {
+		info := engine.Devices()[0].Info()
+		status.Model, status.Fragile = info.Model, !info.Exportable
+	}
+	if running := j.current.Load(); running != nil {
+		status.Busy = running.Verb
+	}
+	if j.keeper != nil {
+		heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(heap)
+		status.WorkerHeapBytes = heap[0].Value.Uint64()
+	}
+	j.response.Status = status
+	return nil
+}
