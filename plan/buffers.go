@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -89,7 +90,7 @@ func (p *planner) diffBuffer(f *fate, a, b *graph.Buffer, condition state.Buffer
 	compare(&d, cosmetic, "symbol", a.Symbol.Name, b.Symbol.Name)
 	compare(&d, cosmetic, "prevent_destroy", a.PreventDestroy, b.PreventDestroy)
 	updated := len(d.fields)
-	if !a.Initial.Equal(b.Initial) {
+	if !a.Initial.Equal(b.Initial) && !plainest(a).Equal(plainest(b)) {
 		d.differs(cosmetic, "contents", contentsText(a), contentsText(b))
 	}
 	refilled := len(d.fields)
@@ -115,6 +116,18 @@ func (p *planner) diffBuffer(f *fate, a, b *graph.Buffer, condition state.Buffer
 	default:
 		f.action = ""
 	}
+}
+
+// plainest is a buffer's initial contents, with equal values as a fill, and a fill of zero as none.
+func plainest(b *graph.Buffer) graph.Contents {
+	c, size := b.Initial, int(b.Type.Size())
+	if len(c.Values) >= size && bytes.Equal(c.Values[size:], c.Values[:len(c.Values)-size]) {
+		c.Fill, c.Values = c.Values[:size], nil
+	}
+	if bytes.Count(c.Fill, []byte{0}) == len(c.Fill) {
+		c.Fill = nil
+	}
+	return c
 }
 
 // listBufferChanges reports the buffers' fates, once setups have had their say.
