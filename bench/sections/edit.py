@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from functools import partial
 
 from harness import configs
@@ -197,8 +198,9 @@ def cold_plans(bench, form, sizes):
 def heaps(bench, form, sizes):
     def heap_kib(size):
         workspace = bench.workspace(FORMS[form](size))
-        # The figure is that of the last collection, which later applies bring up to date.
         timings = [workspace.apply()["timings_ms"] for _ in range(3)]
+        # The figure is that of the last collection, which a worker makes within a second of falling quiet.
+        time.sleep(2.5)
         return workspace.json("status").get("worker_heap_bytes", 0) / 1024, timings
 
     figures, timings = zip(*together(partial(heap_kib, size) for size in sizes))
