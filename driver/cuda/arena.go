@@ -14,13 +14,14 @@ import (
 	"github.com/gplan-dev/gplan/driver/internal/ledger"
 	"github.com/gplan-dev/gplan/driver/internal/memory"
 	"github.com/gplan-dev/gplan/driver/internal/rules"
+	"github.com/gplan-dev/gplan/internal/native"
 )
 
 // deviceAddresses is the range that the process maps device arenas into. The
 // address is only a hint: where the driver gives another, arenas cannot return
 // to the addresses of an earlier process, as Arena.Address then shows.
 var deviceAddresses = sync.OnceValues(func() (*memory.Range, error) {
-	const hint, size = 0x2000_0000_0000, 1 << 40
+	const hint, size = native.DeviceStart, native.DeviceEnd - native.DeviceStart
 	var start driver.Pointer
 	err := cuMemAddressReserve.call(uintptr(unsafe.Pointer(&start)), size, driver.ArenaGranularity, hint, 0)
 	return &memory.Range{Start: start, End: start + size}, err

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/gplan-dev/gplan/driver"
+	"github.com/gplan-dev/gplan/internal/native"
 )
 
 // Open opens some devices together. They may all be one piece of hardware.
@@ -37,6 +38,8 @@ func Run(t *testing.T, open Open) {
 				t.Error(err)
 			}
 		}
+	} else if err := native.KeepAddressesFree(os.Args[0]); err != nil {
+		t.Fatal(err)
 	}
 	for _, c := range processCases() {
 		t.Run(c.name, func(t *testing.T) {

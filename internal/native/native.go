@@ -1,4 +1,5 @@
-// Package native finds and loads shared libraries.
+// Package native is the process as native code meets it: it finds and loads
+// shared libraries, and keeps addresses free for arenas.
 package native
 
 import (

@@ -10,11 +10,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gplan-dev/gplan/driver"
+	"github.com/gplan-dev/gplan/internal/native"
 )
 
 // addresses is where mappings go: away from the Go heap, the race detector's
 // shadow memory, the GPUs' range and what the kernel picks by itself.
-var addresses = Range{Start: 0x4800_0000_0000, End: 0x5000_0000_0000}
+var addresses = Range{Start: native.HostStart, End: native.HostEnd}
 
 // mapped is the bytes in this process's mappings. The kernel gives a file its
 // pages only when they are touched, and so would never refuse one itself.

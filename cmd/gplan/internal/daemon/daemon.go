@@ -18,6 +18,7 @@ import (
 	"syscall"
 
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
+	"github.com/gplan-dev/gplan/internal/native"
 )
 
 // The first argument of a daemon's processes. The workspace's path and state folder follow.
@@ -37,7 +38,7 @@ func Main(args []string) {
 	var err error
 	if args[1] == keeperRole {
 		err = keep(at)
-	} else {
+	} else if err = keepAddressesFree(); err == nil {
 		err = work(at, len(args) > 4 && args[4] == coldStart)
 	}
 	if err != nil {
@@ -45,6 +46,15 @@ func Main(args []string) {
 		os.Exit(1)
 	}
 	os.Exit(0)
+}
+
+// keepAddressesFree lets a worker map each arena where the last one had it, which buffers that hold pointers rely on.
+func keepAddressesFree() error {
+	path, err := self()
+	if err != nil {
+		return err
+	}
+	return native.KeepAddressesFree(path)
 }
 
 // self is this program's file, even if another has taken its name since.
