@@ -23,7 +23,7 @@ import (
 // requestFor completes a program's request with what changes from load to load.
 func (l *Loader) requestFor(p *program, wants []want) compiler.Request {
 	request := p.request
-	request.Target, request.LineInfo, request.Env = l.opts.Target, l.opts.LineInfo, compiler.EnvFrom(l.getenv)
+	request.Target, request.LineInfo, request.Env = l.opts.Target, l.command.LineInfo, compiler.EnvFrom(l.getenv)
 	if request.Inline {
 		at := p.cell.at("cuda")
 		if request.Kind == compiler.PTX {
@@ -44,10 +44,10 @@ func (l *Loader) requestFor(p *program, wants []want) compiler.Request {
 }
 
 func (l *Loader) getenv(name string) string {
-	if l.opts.Env == nil {
+	if l.command.Env == nil {
 		return os.Getenv(name)
 	}
-	for _, entry := range slices.Backward(l.opts.Env) {
+	for _, entry := range slices.Backward(l.command.Env) {
 		if key, text, _ := strings.Cut(entry, "="); key == name {
 			return text
 		}

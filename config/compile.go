@@ -6,14 +6,17 @@ import (
 
 	"github.com/gplan-dev/gplan/config/internal/eval"
 	"github.com/gplan-dev/gplan/internal/compiler"
+	"github.com/gplan-dev/gplan/internal/hidden"
 )
 
 // Compile writes the PTX of each CUDA C++ program under compiled/ in the
 // workspace's folder, where a machine without NVRTC finds it. It returns the
 // files that it changed, relative to that folder. With check it writes nothing,
-// and each file that is missing or stale is an error.
+// and each file that is missing or stale is an error. It needs no data file whose
+// buffer gives a type and a shape.
 func Compile(path string, opts Options, check bool) (files []string, _ Diagnostics) {
 	l := NewLoader(path)
+	hidden.In(&opts).Review = true
 	_, ds := l.Load(opts)
 	if ds.HasErrors() {
 		return nil, ds

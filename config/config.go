@@ -7,6 +7,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/loading"
 )
 
 // Options are the inputs of a load besides the workspace's files.
@@ -15,19 +17,13 @@ type Options struct {
 	Variables []Variable
 	// Target is what programs are compiled for.
 	Target graph.Target
-	// Previous is the applied graph, if any. Its data files are not hashed
-	// again while their stamps hold.
-	Previous *graph.Graph
-	// Review makes a missing data file a warning, where its buffer gives a type and a shape.
-	Review bool
-	// LineInfo compiles programs with their source lines.
-	LineInfo bool
-	// Env is the caller's environment, for finding NVRTC and the cache of
-	// compiled code. Nil stands for this process's.
-	Env []string
 	// Span, if it is recording, is given a child span for the load.
 	Span trace.Span
+
+	commandOptions
 }
+
+type commandOptions = hidden.Field[loading.Options]
 
 // Variable is one value as typed on a command line, or else a file of values.
 type Variable struct {
@@ -35,9 +31,9 @@ type Variable struct {
 	Value string `json:"value,omitempty"`
 	// File is the path of a .gpvars file, in place of Name and Value.
 	File string `json:"file,omitempty"`
-	// FromEnv has a value, or each of a file's, ignored where no block declares
-	// it, as one from the environment is. Any other undeclared value is an error.
-	FromEnv bool `json:"from_env,omitempty"`
+	// Optional has a value, or each of a file's, ignored where no block declares
+	// it. Any other undeclared value is an error.
+	Optional bool `json:"optional,omitempty"`
 }
 
 // Load reads the workspace at path, which is one .hcl file or a folder of

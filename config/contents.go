@@ -141,7 +141,7 @@ func (t *task) dataFile(of graph.Type, shape graph.Shape) (*graph.File, graph.Ty
 		return nil, of, shape
 	}
 	got, err := t.pass.describe(t.instance.address, tensor.Tensor{File: file, Type: of, Shape: shape})
-	if t.pass.opts.Review && errors.Is(err, fs.ErrNotExist) && of != 0 && shape != nil {
+	if t.pass.command.Review && errors.Is(err, fs.ErrNotExist) && of != 0 && shape != nil {
 		t.warn(t.at("file"), "Missing data file", "%s is not there. It is needed to apply, but not to review.", t.pass.relative(file.Path))
 		return &file, of, shape
 	}
@@ -159,11 +159,11 @@ func (l *Loader) describe(address graph.Address, want tensor.Tensor) (tensor.Ten
 	if d.load == l.loads && reflect.DeepEqual(d.want, want) {
 		return d.got, d.err
 	}
-	if d.got.File.Stamp == (graph.Stamp{}) && l.opts.Previous != nil {
+	if d.got.File.Stamp == (graph.Stamp{}) && l.command.Previous != nil {
 		if l.applied == nil {
 			l.applied = map[graph.Address]*graph.Buffer{}
-			for i := range l.opts.Previous.Buffers {
-				if b := &l.opts.Previous.Buffers[i]; b.Initial.File != nil {
+			for i := range l.command.Previous.Buffers {
+				if b := &l.command.Previous.Buffers[i]; b.Initial.File != nil {
 					l.applied[b.Address] = b
 				}
 			}

@@ -105,8 +105,8 @@ func TestVariables(t *testing.T) {
 	config := block(`variable "v"`, "default = 1", block("validation", "condition = var.v < 10", `error_message = "Not ${var.v}."`)) + outputOf("var.v")
 	w.write("a.gpvars", "# tuned\nv = 3\n")
 	w.write("typo.gpvars", "\nvv = 3\n")
-	env, file := Variable{Name: "v", Value: "2", FromEnv: true}, Variable{File: w.path("a.gpvars")}
-	same(t, string(w.load(config, env, Variable{Name: "other", FromEnv: true}).Outputs[0].Value), "2")
+	env, file := Variable{Name: "v", Value: "2", Optional: true}, Variable{File: w.path("a.gpvars")}
+	same(t, string(w.load(config, env, Variable{Name: "other", Optional: true}).Outputs[0].Value), "2")
 	same(t, string(w.load(config, env, file).Outputs[0].Value), "3")
 	same(t, string(w.load(config, env, file, Variable{Name: "v", Value: "4"}).Outputs[0].Value), "4")
 	for variable, want := range map[Variable]string{

@@ -12,6 +12,8 @@ import (
 	"github.com/gplan-dev/gplan/config/internal/syntax"
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/internal/compiler"
+	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/loading"
 	"github.com/gplan-dev/gplan/internal/spans"
 )
 
@@ -46,18 +48,19 @@ type Loader struct {
 	// nodeCount and bufferCount are the sizes of the last graph.
 	nodeCount, bufferCount int
 
-	loading
+	load
 }
 
-// loading is what lasts for one load.
-type loading struct {
-	opts Options
+// load is what lasts for one load.
+type load struct {
+	opts    Options
+	command loading.Options
 	// findings are the problems of files, which no pass changes.
 	findings  []syntax.Problem
 	bytesRead int64
 	inputs    map[string]graph.Digest
 	texts     map[string]string
-	// applied are the data files of opts.Previous.
+	// applied are the data files of command.Previous.
 	applied map[graph.Address]*graph.Buffer
 }
 
@@ -92,7 +95,7 @@ func (l *Loader) Load(opts Options) (_ *graph.Graph, ds Diagnostics) {
 		}
 		l.forgetUnused()
 	}
-	l.loading = loading{}
+	l.load = load{}
 	return g, ds
 }
 
@@ -109,7 +112,7 @@ func (l *Loader) begin(opts Options) {
 	}
 	l.loads++
 	l.watched = map[string]bool{}
-	l.loading = loading{opts: opts, inputs: map[string]graph.Digest{}, texts: map[string]string{}}
+	l.load = load{opts: opts, command: *hidden.In(&opts), inputs: map[string]graph.Digest{}, texts: map[string]string{}}
 }
 
 // evaluate walks the workspace until the code and the symbols that it used are the right ones.

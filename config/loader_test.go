@@ -157,7 +157,7 @@ func (e *editor) edit() {
 		at := e.IntN(len(text) + 1)
 		e.blocks[i] = text[:at] + breakers[e.IntN(len(breakers))] + text[min(at+e.IntN(2), len(text)):]
 	case 4:
-		e.variables = []Variable{{Name: "v", Value: e.digits("?"), FromEnv: true}}[:e.IntN(2)]
+		e.variables = []Variable{{Name: "v", Value: e.digits("?"), Optional: true}}[:e.IntN(2)]
 	case 5:
 		e.write("m/main.hcl", e.module())
 	case 6:

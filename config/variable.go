@@ -27,7 +27,7 @@ func (l *Loader) assign(root *source) (ok bool) {
 	}
 	for _, v := range l.opts.Variables {
 		if v.File == "" {
-			if !v.FromEnv || root.variables[v.Name] {
+			if !v.Optional || root.variables[v.Name] {
 				set(v.Name, assignment{text: v.Value}, syntax.Place{})
 			}
 			continue
@@ -52,7 +52,7 @@ func (l *Loader) assign(root *source) (ok bool) {
 					l.report(at.Errorf("Duplicate "+attr.Name, "This file already sets %q.", attr.Name))
 				}
 				seen[attr.Name] = true
-				if !v.FromEnv || root.variables[attr.Name] {
+				if !v.Optional || root.variables[attr.Name] {
 					set(attr.Name, assignment{piece: piece, attr: &piece.Body.Attrs[i]}, at)
 				}
 			}

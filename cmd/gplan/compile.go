@@ -18,7 +18,7 @@ func compileCommand() *cli.Command {
 				return err
 			}
 			return rewriteFiles(cmd, func(path string) ([]string, config.Diagnostics) {
-				return config.Compile(path, config.Options{Variables: values, Review: true}, cmd.Bool("check"))
+				return config.Compile(path, config.Options{Variables: values}, cmd.Bool("check"))
 			})
 		}),
 	}

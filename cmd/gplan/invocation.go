@@ -20,6 +20,7 @@ import (
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/hidden"
 	"github.com/gplan-dev/gplan/internal/phrase"
 	"github.com/gplan-dev/gplan/plan"
 )
@@ -114,7 +115,7 @@ func (v *invocation) doHere(ctx context.Context) (workspace.Response, error) {
 
 // loadForReview reads the config in this process, with no need of its data files.
 func (v *invocation) loadForReview(opts config.Options) (*graph.Graph, error) {
-	opts.Variables, opts.Review = v.Variables, true
+	opts.Variables, hidden.In(&opts).Review = v.Variables, true
 	g, diagnostics := config.Load(v.at.Path, opts)
 	if v.messages.Diagnostics(diagnostics); g == nil {
 		return nil, workspace.ErrInvalid

@@ -73,7 +73,7 @@ func variables(cmd *cli.Command) ([]config.Variable, error) {
 	for _, entry := range os.Environ() {
 		if assignment, ok := strings.CutPrefix(entry, "GPLAN_VAR_"); ok {
 			name, value, _ := strings.Cut(assignment, "=")
-			all = append(all, config.Variable{Name: name, Value: value, FromEnv: true})
+			all = append(all, config.Variable{Name: name, Value: value, Optional: true})
 		}
 	}
 	for _, file := range cmd.StringSlice("var-file") {

@@ -11,6 +11,8 @@ import (
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/loading"
 	"github.com/gplan-dev/gplan/plan"
 )
 
@@ -23,7 +25,8 @@ func validateCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			g, diagnostics := config.Load(v.at.Path, config.Options{Variables: v.Variables, Review: true, Span: trace.SpanFromContext(ctx)})
+			opts := config.Options{Variables: v.Variables, Span: trace.SpanFromContext(ctx)}
+			g, diagnostics := config.Load(v.at.Path, hidden.With(opts, loading.Options{Review: true}))
 			if g != nil {
 				if diagnostics, err = appendOptimizerWarnings(diagnostics, g, v.Options); err != nil {
 					return err

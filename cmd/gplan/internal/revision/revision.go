@@ -12,6 +12,8 @@ import (
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/internal/blueprint"
+	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/loading"
 	"github.com/gplan-dev/gplan/plan"
 	"github.com/gplan-dev/gplan/state"
 )
@@ -80,11 +82,12 @@ func has(diagnostics config.Diagnostics, d config.Diagnostic) bool {
 func load(path string, variables []config.Variable, known *graph.Graph) (s side) {
 	loader, optional := config.NewLoader(path), slices.Clone(variables)
 	for i := range optional {
-		optional[i].FromEnv = true
+		optional[i].Optional = true
 	}
-	s.graph, s.diagnostics = loader.Load(config.Options{Variables: optional, Previous: known, Review: true})
+	review := loading.Options{Previous: known, Review: true}
+	s.graph, s.diagnostics = loader.Load(hidden.With(config.Options{Variables: optional}, review))
 	if s.graph != nil && !slices.Equal(optional, variables) {
-		_, strict := loader.Load(config.Options{Variables: variables, Previous: known, Review: true})
+		_, strict := loader.Load(hidden.With(config.Options{Variables: variables}, review))
 		s.undeclared = slices.DeleteFunc(strict, func(d config.Diagnostic) bool { return d.Severity != config.Error })
 	}
 	return s

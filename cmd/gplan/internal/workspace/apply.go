@@ -9,6 +9,8 @@ import (
 	"github.com/gplan-dev/gplan/apply"
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/loading"
 	"github.com/gplan-dev/gplan/internal/phrase"
 	"github.com/gplan-dev/gplan/internal/tensor"
 	"github.com/gplan-dev/gplan/plan"
@@ -27,9 +29,10 @@ type loaded struct {
 func (j *job) loadFor(target graph.Target, applied *graph.Graph) (l loaded) {
 	j.planning.Lock()
 	defer j.planning.Unlock()
-	l.graph, l.diagnostics = j.loader.Load(config.Options{
-		Variables: j.Variables, Target: target, Previous: applied, LineInfo: j.Verb == Test, Env: j.Env, Span: j.span(),
-	})
+	l.graph, l.diagnostics = j.loader.Load(hidden.With(
+		config.Options{Variables: j.Variables, Target: target, Span: j.span()},
+		loading.Options{Previous: applied, LineInfo: j.Verb == Test, Env: j.Env},
+	))
 	return l
 }
 
