@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
@@ -39,21 +38,11 @@ func (e *Engine) Apply(ctx context.Context, p *plan.Plan) (result Result, err er
 	if err := e.Err(); err != nil {
 		return result, err
 	}
-	if p.Prior != e.State() {
+	next := e.newBinding(p)
+	if next.Prior != e.state() {
 		return result, ErrStale
 	}
-	next := &binding{Engine: e, plan: p, unpublished: true}
-	if e.applied != nil {
-		next.generation = e.applied.generation
-	}
-	if next.blueprint().ReloadCode {
-		next.generation++
-	}
-	defer func() {
-		if e.noteFault(&err); e.Err() == nil {
-			err = errors.Join(err, e.sweep())
-		}
-	}()
+	defer e.cleanUp(&err)
 	if result, err = next.commit(ctx); err != nil {
 		return result, err
 	}
@@ -65,15 +54,15 @@ func (e *Engine) Apply(ctx context.Context, p *plan.Plan) (result Result, err er
 
 func (b *binding) commit(ctx context.Context) (Result, error) {
 	result := Result{Strategy: b.plan.Strategy}
-	next := *b.plan.Next
+	next := *b.Next
 	next.Lineage = cmp.Or(next.Lineage, rand.Text())
 	var err error
 	if next.Arenas, err = b.allocate(); err != nil {
 		return result, err
 	}
 	const manyChanges = 100
-	if b.opts.Keeper != nil && len(b.plan.Changes) >= manyChanges {
-		b.opts.Keeper.Expect(&next)
+	if b.keeper != nil && len(b.plan.Changes) >= manyChanges {
+		b.keeper.Expect(&next)
 	}
 	if err := b.prepare(); err != nil {
 		return result, err
@@ -95,7 +84,7 @@ func (b *binding) commit(ctx context.Context) (Result, error) {
 		}
 	}
 	if inst == nil {
-		if inst, err = b.instantiate(b.plan.Optimized.Nodes); err != nil {
+		if inst, err = b.instantiate(b.Optimized.Nodes); err != nil {
 			return result, err
 		}
 		result.Instantiations++
@@ -104,14 +93,15 @@ func (b *binding) commit(ctx context.Context) (Result, error) {
 		return result, errors.Join(err, inst.destroy())
 	}
 	b.retireInstance()
-	b.applied, b.instance = b, inst
+	b.workBy(b)
+	b.instance = inst
 	return result, nil
 }
 
 // prepare does all else that can fail before the commit point: it finds the
 // memory and code that fills and setups will need, and copies the contents that change places.
 func (b *binding) prepare() error {
-	g := b.plan.Optimized
+	g := b.Optimized
 	for i := range g.Buffers {
 		if buffer := &g.Buffers[i]; buffer.External || buffer.Symbol.Name != "" {
 			if _, err := b.live(buffer.Address); err != nil {
@@ -119,16 +109,16 @@ func (b *binding) prepare() error {
 			}
 		}
 	}
-	for _, setup := range b.pendingSetups(b.plan.Next.PendingSetups) {
+	for _, setup := range b.SetupsAmong(b.Next.PendingSetups) {
 		for n := range graph.Walk(setup.Nodes) {
 			if _, err := b.work(n, 0); err != nil {
 				return nodeError(n, err)
 			}
 		}
 	}
-	for index, old := range b.blueprint().Carried {
-		from := b.plan.Prior.Buffers[old]
-		to, err := b.home(b.plan.Next.Graph.Buffers[index].Address)
+	for index, old := range b.Carried {
+		from := b.Prior.Buffers[old]
+		to, err := b.home(b.Next.Graph.Buffers[index].Address)
 		if err == nil {
 			err = b.copy(to.address, b.arenas[from.Arena].Address()+driver.Pointer(from.Offset), to.buffer.Bytes())
 		}
@@ -137,10 +127,6 @@ func (b *binding) prepare() error {
 		}
 	}
 	return nil
-}
-
-func (b *binding) pendingSetups(pending []graph.Address) []graph.Setup {
-	return slices.DeleteFunc(slices.Clone(b.plan.Optimized.Setups), func(s graph.Setup) bool { return !slices.Contains(pending, s.Address) })
 }
 
 func (e *Engine) copy(to, from driver.Pointer, size int64) error {
@@ -155,17 +141,17 @@ func (b *binding) update(result *Result) error {
 	if err := b.ensureInstance(); err != nil {
 		return err
 	}
-	inst, nodes := b.instance, b.plan.Optimized.Nodes
-	inst.nodes = repair(inst.nodes, b.blueprint().Pairs)
+	inst, nodes := b.instance, b.Optimized.Nodes
+	inst.nodes = repair(inst.nodes, b.Pairs)
 	if result.Strategy == plan.None {
 		return nil
 	}
-	if err := eachChanged(nodes, inst.nodes, b.blueprint().Pairs, inst.reserveOverrun); err != nil {
+	if err := eachChanged(nodes, inst.nodes, b.Pairs, inst.reserveOverrun); err != nil {
 		return err
 	}
 	build := builder{binding: b, inst: inst}
 	if b.plan.Method != plan.WholeGraph {
-		err := eachChanged(nodes, inst.nodes, b.blueprint().Pairs, func(n *graph.Node, built *builtNode) error {
+		err := eachChanged(nodes, inst.nodes, b.Pairs, func(n *graph.Node, built *builtNode) error {
 			result.NodeUpdates++
 			return build.set(n, built)
 		})

@@ -46,7 +46,7 @@ func (r *replayer) replayInBatches(ctx context.Context) (err error) {
 		r.reached(earlier)
 		most := mostLaunches * r.factor
 		if r.opts.Checked {
-			most /= 1 + 2*int64(len(r.blueprint().Pools))
+			most /= 1 + 2*int64(len(r.Pools))
 		}
 		if took := time.Since(start); took < batchTime/2 {
 			size = min(2*size, most)
@@ -70,7 +70,7 @@ func (r *replayer) launchBatch(replays int64) (err error) {
 	}
 	if r.factor > 1 && replays >= r.factor {
 		if r.unrolled == nil {
-			if r.unrolled, err = r.instantiate(unrolled(r.plan.Optimized.Nodes, r.factor)); err != nil {
+			if r.unrolled, err = r.instantiate(unrolled(r.Optimized.Nodes, r.factor)); err != nil {
 				return err
 			}
 		}

@@ -8,6 +8,8 @@ import (
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/internal/blueprint"
+	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/record"
 	"github.com/gplan-dev/gplan/plan"
 	"github.com/gplan-dev/gplan/state"
 )
@@ -16,6 +18,7 @@ import (
 // During an apply the old binding and the new both work.
 type binding struct {
 	*Engine
+	*blueprint.Blueprint
 	plan *plan.Plan
 	// generation rises when programs must be loaded afresh.
 	generation   int
@@ -28,7 +31,26 @@ type binding struct {
 	substitutes map[int]location
 }
 
-func (b *binding) blueprint() *blueprint.Blueprint { return blueprint.Of(b.plan) }
+func (e *Engine) newBinding(p *plan.Plan) *binding {
+	b := &binding{Engine: e, Blueprint: hidden.Of(p), plan: p, unpublished: true}
+	if e.applied != nil {
+		b.generation = e.applied.generation
+	}
+	if b.ReloadCode {
+		b.generation++
+	}
+	return b
+}
+
+// bind returns a binding for a state that no plan led to. The plan from a
+// settled state to its own graph changes nothing, and says where everything lies.
+func (e *Engine) bind(s *record.State) (*binding, error) {
+	p, err := plan.New(hidden.New[state.State](s.Settled()), s.Graph, plan.Options{Unoptimized: s.Unoptimized})
+	if err != nil {
+		return nil, err
+	}
+	return e.newBinding(p), nil
+}
 
 // location is where a buffer's bytes lie. Arena is nil for memory that is not the engine's.
 type location struct {
@@ -40,15 +62,15 @@ type location struct {
 
 // home is where a buffer's contents rest between commands.
 func (b *binding) home(address graph.Address) (location, error) {
-	index, ok := b.blueprint().Index[address]
+	index, ok := b.Index[address]
 	if !ok {
 		return location{}, fmt.Errorf("the applied graph has no %s", address)
 	}
 	if substitute, ok := b.substitutes[index]; ok {
 		return substitute, nil
 	}
-	at := location{buffer: &b.plan.Next.Graph.Buffers[index], index: index}
-	place := b.plan.Next.Buffers[index].Place
+	at := location{buffer: &b.Next.Graph.Buffers[index], index: index}
+	place := b.Next.Buffers[index].Place
 	switch {
 	case at.buffer.External:
 		if at.address, ok = b.opts.External[address]; !ok {
@@ -56,7 +78,7 @@ func (b *binding) home(address graph.Address) (location, error) {
 		}
 		return at, nil
 	case at.buffer.Transient:
-		at.arena, place.Offset = b.pools[b.blueprint().PoolOf(at.buffer)], b.blueprint().Offsets[address]
+		at.arena, place.Offset = b.pools[b.PoolOf(at.buffer)], b.Offsets[address]
 	default:
 		at.arena = b.arenas[place.Arena]
 	}
@@ -88,8 +110,8 @@ func (b *binding) pointer(region graph.Region) (driver.Pointer, error) {
 }
 
 // allocate makes the arenas and pools that the plan adds, and returns the plan's arenas with their addresses.
-func (b *binding) allocate() ([]state.Arena, error) {
-	arenas := slices.Clone(b.plan.Next.Arenas)
+func (b *binding) allocate() ([]record.Arena, error) {
+	arenas := slices.Clone(b.Next.Arenas)
 	for i, arena := range arenas {
 		if b.arenas[arena.ID] == nil {
 			if err := b.newArena(arena); err != nil {
@@ -98,7 +120,7 @@ func (b *binding) allocate() ([]state.Arena, error) {
 		}
 		arenas[i].Address = uint64(b.arenas[arena.ID].Address())
 	}
-	for _, pool := range b.blueprint().Pools {
+	for _, pool := range b.Pools {
 		if b.pools[pool] != nil {
 			continue
 		}
@@ -111,26 +133,26 @@ func (b *binding) allocate() ([]state.Arena, error) {
 	return arenas, nil
 }
 
-func (e *Engine) newArena(spec state.Arena) error {
+func (e *Engine) newArena(spec record.Arena) error {
 	device := e.devices[spec.Device]
 	arena, err := device.Allocate(driver.ArenaSpec{Size: spec.Size, Host: spec.Host, At: driver.Pointer(spec.Address)})
 	if err != nil {
 		return err
 	}
 	e.arenas[spec.ID] = arena
-	if e.opts.Keeper == nil || !device.Info().Exportable {
+	if e.keeper == nil || !device.Info().Exportable {
 		return nil
 	}
 	memory, err := arena.Export()
 	if err != nil {
 		return err
 	}
-	return errors.Join(e.opts.Keeper.Hold(spec.ID, memory), memory.Close())
+	return errors.Join(e.keeper.Hold(spec.ID, memory), memory.Close())
 }
 
 func (b *binding) tenants(arena int) string {
-	inside := b.plan.Next.Indexes(func(buffer state.Buffer) bool { return buffer.Arena == arena })
-	first := b.plan.Next.Graph.Buffers[inside[0]].Address
+	inside := b.Next.Indexes(func(buffer record.Buffer) bool { return buffer.Arena == arena })
+	first := b.Next.Graph.Buffers[inside[0]].Address
 	if len(inside) == 1 {
 		return string(first)
 	}
@@ -143,12 +165,12 @@ func (b *binding) explainAllocation(err error, device int, host bool, what strin
 		return fmt.Errorf("cannot allocate %s: %w", what, err)
 	}
 	var needed int64
-	for _, arena := range b.plan.Next.Arenas {
+	for _, arena := range b.Next.Arenas {
 		if b.arenas[arena.ID] == nil && arena.Device == device && arena.Host == host {
 			needed += arena.Size
 		}
 	}
-	for _, pool := range b.blueprint().Pools {
+	for _, pool := range b.Pools {
 		if b.pools[pool] == nil && pool.Device == device && pool.Host == host {
 			needed += pool.Size
 		}
@@ -165,7 +187,7 @@ func (b *binding) explainAllocation(err error, device int, host bool, what strin
 func (e *Engine) sweep() error {
 	var errs []error
 	used := map[int]bool{}
-	for _, arena := range e.State().Arenas {
+	for _, arena := range e.state().Arenas {
 		used[arena.ID] = true
 	}
 	for id, arena := range e.arenas {
@@ -173,12 +195,12 @@ func (e *Engine) sweep() error {
 			continue
 		}
 		errs = append(errs, arena.Destroy())
-		if delete(e.arenas, id); e.opts.Keeper != nil {
-			e.opts.Keeper.Release(id)
+		if delete(e.arenas, id); e.keeper != nil {
+			e.keeper.Release(id)
 		}
 	}
 	for pool, arena := range e.pools {
-		if e.applied == nil || !slices.Contains(e.applied.blueprint().Pools, pool) {
+		if e.applied == nil || !slices.Contains(e.applied.Pools, pool) {
 			errs = append(errs, arena.Destroy())
 			delete(e.pools, pool)
 		}

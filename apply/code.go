@@ -55,7 +55,7 @@ func (b *binding) program(id graph.Digest) *graph.Program {
 			return program
 		}
 	}
-	return b.plan.Optimized.Program(id)
+	return b.Optimized.Program(id)
 }
 
 // launched is the kernel that was last looked up. The next node often has the same.

@@ -6,13 +6,15 @@ package apply
 import (
 	"context"
 	"errors"
-	"os"
 	"sync"
 	"sync/atomic"
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/internal/blueprint"
+	"github.com/gplan-dev/gplan/internal/handover"
+	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/record"
 	"github.com/gplan-dev/gplan/plan"
 	"github.com/gplan-dev/gplan/state"
 )
@@ -36,32 +38,23 @@ type Options struct {
 	Checked bool
 	// Progress, if not nil, hears how far a large transfer has come, from any goroutine.
 	Progress func(label string, done, total int64)
-	// Keeper, if not nil, lets the data outlive the process.
-	Keeper Keeper
-}
-
-// Keeper holds what a later Engine needs to Adopt this one's data.
-type Keeper interface {
-	// Record stores a state before the engine acts on it.
-	Record(*state.State) error
-	// Expect says that a state which differs much from the last is likely to be recorded next.
-	Expect(*state.State)
-	// Hold keeps a copy of an arena's descriptor, until Release.
-	Hold(arena int, memory *os.File) error
-	Release(arena int)
 }
 
 // Engine holds one graph and its buffers on a set of devices. It takes one call
-// at a time, but for State and Abandon.
+// at a time, but for State, Plan and Abandon.
 type Engine struct {
-	opts    Options
+	opts Options
+	// keeper, if not nil, lets the data outlive the process.
+	keeper  handover.Keeper
 	devices []driver.Device
 	// streams has one for each device. Replays run on the first.
 	streams []driver.Stream
-	current atomic.Pointer[state.State]
+	current atomic.Pointer[record.State]
 
 	// applied is the plan that led to the current state, or nil.
 	applied *binding
+	// lastPlan is that of applied, for a Plan that is called meanwhile.
+	lastPlan atomic.Pointer[plan.Plan]
 	// instance is nil while applied has yet to be instantiated, as after Adopt.
 	instance *instance
 	// retired counts the old instances that have yet to be destroyed.
@@ -81,7 +74,11 @@ type Engine struct {
 	closed bool
 	// hostFailure is the first error of a host node since it was last taken.
 	hostFailure atomic.Pointer[error]
+
+	daemonSide
 }
+
+type daemonSide = hidden.Field[handover.Engine]
 
 // ErrAbandoned is the error of an Engine after Abandon.
 var ErrAbandoned = errors.New("the device did not finish its work, which was abandoned")
@@ -92,6 +89,7 @@ func Open(opts Options) (*Engine, error) {
 		opts: opts, devices: opts.Devices,
 		arenas: map[int]driver.Arena{}, pools: map[blueprint.Pool]driver.Arena{}, modules: map[moduleKey]*module{},
 	}
+	*hidden.In(e) = heir{e}
 	e.alive, e.ruin = context.WithCancelCause(context.Background())
 	if len(e.devices) == 0 {
 		var err error
@@ -100,39 +98,36 @@ func Open(opts Options) (*Engine, error) {
 		}
 	}
 	e.staging.memory.devices = e.devices
-	empty := &state.State{}
+	empty := &record.State{}
 	for _, device := range e.devices {
 		stream, err := device.NewStream()
 		if err != nil {
 			return nil, errors.Join(err, e.Close())
 		}
 		e.streams = append(e.streams, stream)
-		empty.Devices = append(empty.Devices, state.Device{Name: device.Info().Name, Target: device.Info().Target})
+		empty.Devices = append(empty.Devices, record.Device{Name: device.Info().Name, Target: device.Info().Target})
 	}
 	e.current.Store(empty)
 	return e, nil
 }
 
 // State is what the engine holds.
-func (e *Engine) State() *state.State { return e.current.Load() }
+func (e *Engine) State() *state.State { return hidden.New[state.State](e.state()) }
+
+func (e *Engine) state() *record.State { return e.current.Load() }
 
 // Devices are the opened devices, by index.
 func (e *Engine) Devices() []driver.Device { return e.devices }
 
-// Plan is plan.New from the engine's state, only faster.
+// Plan is plan.New from the engine's state, only faster. It takes one call at a time.
 func (e *Engine) Plan(g *graph.Graph, opts plan.Options) (*plan.Plan, error) {
-	if e.applied != nil {
-		opts.Previous = e.applied.plan
-	}
-	return plan.New(e.State(), g, opts)
+	return plan.New(e.State(), g, hidden.With(opts, e.lastPlan.Load()))
 }
 
-// Applied is the plan that led to the engine's state, or nil.
-func (e *Engine) Applied() *plan.Plan {
-	if e.applied == nil {
-		return nil
-	}
-	return e.applied.plan
+// workBy makes a binding the applied one.
+func (e *Engine) workBy(b *binding) {
+	e.applied = b
+	e.lastPlan.Store(b.plan)
 }
 
 // Err is why the engine can no longer be used: a *driver.Fault or ErrAbandoned.
@@ -142,7 +137,7 @@ func (e *Engine) Err() error { return context.Cause(e.alive) }
 // Abandon makes a call that waits for the device return, and ruins the engine.
 func (e *Engine) Abandon() { e.ruin(ErrAbandoned) }
 
-// Close frees all that the engine holds. What its Keeper holds lives on.
+// Close frees all that the engine holds.
 func (e *Engine) Close() error {
 	if e.closed {
 		return nil
@@ -151,11 +146,11 @@ func (e *Engine) Close() error {
 	var errs []error
 	// Destroying things one by one would wait for work that never ends.
 	if e.Err() == nil {
-		e.opts.Keeper = nil
+		e.keeper = nil
 		e.retired.Wait()
 		e.discardInstance()
 		e.applied = nil
-		e.current.Store(&state.State{})
+		e.current.Store(&record.State{})
 		errs = append(errs, e.sweep(), e.staging.destroy())
 		if e.unwatched != nil {
 			errs = append(errs, e.unwatched.Destroy())
@@ -174,9 +169,9 @@ func (e *Engine) Close() error {
 }
 
 // record makes next the engine's state, if the keeper takes it.
-func (e *Engine) record(next *state.State) error {
-	if e.opts.Keeper != nil {
-		if err := e.opts.Keeper.Record(next); err != nil {
+func (e *Engine) record(next *record.State) error {
+	if e.keeper != nil {
+		if err := e.keeper.Record(next); err != nil {
 			return err
 		}
 	}
@@ -185,7 +180,7 @@ func (e *Engine) record(next *state.State) error {
 }
 
 // recordDone is record for what has already happened, which is so whether or not the keeper takes it.
-func (e *Engine) recordDone(next *state.State) error {
+func (e *Engine) recordDone(next *record.State) error {
 	defer e.current.Store(next)
 	return e.record(next)
 }
@@ -194,6 +189,13 @@ func (e *Engine) recordDone(next *state.State) error {
 func (e *Engine) noteFault(err *error) {
 	if fault, ok := errors.AsType[*driver.Fault](*err); ok {
 		e.ruin(fault)
+	}
+}
+
+// cleanUp is noteFault for a call that allocates or loads. It then frees what is not in use.
+func (e *Engine) cleanUp(err *error) {
+	if e.noteFault(err); e.Err() == nil {
+		*err = errors.Join(*err, e.sweep())
 	}
 }
 
@@ -217,8 +219,8 @@ func (e *Engine) run(device int, work driver.Work) error {
 // changing runs work, which changes the buffers at the ascending indexes. They
 // are marked and recorded as busy first, so that a crash reports them as half written.
 // Work reports whether it left them whole, which it may despite an error.
-func (e *Engine) changing(indexes []int, mark func(*state.Buffer), work func() (whole bool, err error)) error {
-	busy := e.State().WithBuffers(indexes, func(b *state.Buffer) {
+func (e *Engine) changing(indexes []int, mark func(*record.Buffer), work func() (whole bool, err error)) error {
+	busy := e.state().WithBuffers(indexes, func(b *record.Buffer) {
 		mark(b)
 		b.Busy = true
 	})
@@ -226,7 +228,7 @@ func (e *Engine) changing(indexes []int, mark func(*state.Buffer), work func() (
 		return err
 	}
 	whole, err := work()
-	return errors.Join(err, e.recordDone(e.State().WithBuffers(indexes, func(b *state.Buffer) {
+	return errors.Join(err, e.recordDone(e.state().WithBuffers(indexes, func(b *record.Buffer) {
 		b.Busy, b.HalfWritten = false, b.HalfWritten || !whole
 	})))
 }

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/gplan-dev/gplan/driver"
-	"github.com/gplan-dev/gplan/state"
+	"github.com/gplan-dev/gplan/internal/record"
 )
 
 // failingCalls fails one call to a driver or a keeper, by its number.
@@ -243,8 +243,8 @@ type failingKeeper struct {
 	held map[int]bool
 }
 
-func (failingKeeper) Expect(*state.State)         {}
-func (k failingKeeper) Record(*state.State) error { return k.call("Record") }
+func (failingKeeper) Expect(*record.State)         {}
+func (k failingKeeper) Record(*record.State) error { return k.call("Record") }
 
 func (k failingKeeper) Hold(arena int, _ *os.File) error {
 	return k.before("Hold", func() error { k.held[arena] = true; return nil })

@@ -15,6 +15,8 @@ import (
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/record"
 	"github.com/gplan-dev/gplan/plan"
 )
 
@@ -40,7 +42,8 @@ type failingRig struct {
 // newFailingRig holds the graph, if there is one, after two replays.
 func newFailingRig(t *testing.T, devices []driver.Device, g *graph.Graph) failingRig {
 	r := failingRig{T: t, keeper: failingKeeper{&failingCalls{}, map[int]bool{}}}
-	r.engine = openEngine(t, apply.Options{Devices: []driver.Device{failingDevice{devices[0], r.keeper.failingCalls}}, Keeper: r.keeper})
+	r.engine = openEngine(t, apply.Options{Devices: []driver.Device{failingDevice{devices[0], r.keeper.failingCalls}}})
+	must(t, hidden.Of(r.engine).Adopt(r.keeper, &record.State{}, nil))
 	if g != nil {
 		r.converge(g, plan.Auto)
 		must(t, errors.Join(r.replay(), r.replay()))
@@ -75,7 +78,7 @@ func (r failingRig) converge(g *graph.Graph, method plan.Method) {
 
 func (r failingRig) checkKeeper() {
 	want := map[int]bool{}
-	for _, arena := range r.engine.State().Arenas {
+	for _, arena := range hidden.Of(r.engine.State()).Arenas {
 		want[arena.ID] = true
 	}
 	if r.engine.Devices()[0].Info().Exportable && !maps.Equal(r.keeper.held, want) {
@@ -178,12 +181,12 @@ func (e failingEdit) failAt(t *testing.T, number int) (call string) {
 	}
 
 	// Whichever graph is applied now replays, unless it says that it is unfinished.
-	middle := e.before
-	if r.engine.Applied() == p {
+	middle, committed := e.before, hidden.Of(r.engine).Applied() == hidden.Of(p)
+	if committed {
 		middle = e.after
 	}
 	if replayErr := r.replay(); replayErr != nil {
-		if middle = nil; err == nil || r.engine.Applied() != p && e.before != nil || !strings.Contains(replayErr.Error(), "run gplan apply") {
+		if middle = nil; err == nil || !committed && e.before != nil || !strings.Contains(replayErr.Error(), "run gplan apply") {
 			t.Fatal(replayErr)
 		}
 	}

@@ -7,30 +7,30 @@ import (
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/record"
 	"github.com/gplan-dev/gplan/internal/tensor"
-	"github.com/gplan-dev/gplan/state"
 )
 
-func pending(b state.Buffer) bool { return b.Pending }
+func pending(b record.Buffer) bool { return b.Pending }
 
 // finish does what follows the commit point: it fills buffers and runs setups.
 func (b *binding) finish(ctx context.Context) error {
-	if unfilled := b.State().Indexes(pending); len(unfilled) > 0 {
+	if unfilled := b.state().Indexes(pending); len(unfilled) > 0 {
 		for _, index := range unfilled {
-			if err := b.fill(ctx, &b.State().Graph.Buffers[index]); err != nil {
+			if err := b.fill(ctx, &b.state().Graph.Buffers[index]); err != nil {
 				return err
 			}
 		}
-		if err := b.record(b.State().WithBuffers(unfilled, func(b *state.Buffer) { b.Pending = false })); err != nil {
+		if err := b.record(b.state().WithBuffers(unfilled, func(b *record.Buffer) { b.Pending = false })); err != nil {
 			return err
 		}
 	}
 	if err := b.publishSymbols(); err != nil {
 		return err
 	}
-	for _, setup := range b.pendingSetups(b.State().PendingSetups) {
-		writes := b.blueprint().Writes(setup.Nodes)
-		err := b.changing(writes, func(b *state.Buffer) { b.Prepared = true }, func() (bool, error) {
+	for _, setup := range b.SetupsAmong(b.state().PendingSetups) {
+		writes := b.Writes(setup.Nodes)
+		err := b.changing(writes, func(b *record.Buffer) { b.Prepared = true }, func() (bool, error) {
 			err := b.step(ctx, setup.Nodes)
 			if err == nil {
 				err = b.collectSymbols(writes)
@@ -40,7 +40,7 @@ func (b *binding) finish(ctx context.Context) error {
 		if err != nil {
 			return about(setup.Address, err)
 		}
-		next := *b.State()
+		next := *b.state()
 		next.PendingSetups = next.PendingSetups[1:]
 		if err := b.recordDone(&next); err != nil {
 			return err
@@ -94,7 +94,7 @@ func (b *binding) fillFromCode(at location) error {
 
 // publishSymbols copies each symbol buffer from its home to its program's variable.
 func (b *binding) publishSymbols() error {
-	buffers := b.plan.Next.Graph.Buffers
+	buffers := b.Next.Graph.Buffers
 	for i := range buffers {
 		if err := b.copySymbol(&buffers[i], false); err != nil {
 			return err
@@ -107,7 +107,7 @@ func (b *binding) publishSymbols() error {
 // collectSymbols copies those of the buffers that are symbols back home, where they outlive the process.
 func (b *binding) collectSymbols(indexes []int) error {
 	for _, i := range indexes {
-		if err := b.copySymbol(&b.plan.Next.Graph.Buffers[i], true); err != nil {
+		if err := b.copySymbol(&b.Next.Graph.Buffers[i], true); err != nil {
 			return err
 		}
 	}
@@ -134,7 +134,7 @@ func (e *Engine) ready() error {
 	if err := e.holding(); err != nil {
 		return err
 	}
-	s := e.State()
+	s := e.state()
 	if unfilled := s.Indexes(pending); len(unfilled) > 0 {
 		return unfilledError(&s.Graph.Buffers[unfilled[0]])
 	}

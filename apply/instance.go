@@ -76,7 +76,7 @@ func (e *Engine) retireInstance() {
 // ensureInstance instantiates the applied graph if a new process or a failed update left it without an instance.
 func (e *Engine) ensureInstance() (err error) {
 	if e.instance == nil {
-		e.instance, err = e.applied.instantiate(e.applied.plan.Optimized.Nodes)
+		e.instance, err = e.applied.instantiate(e.applied.Optimized.Nodes)
 	}
 	return err
 }

@@ -91,7 +91,7 @@ func (r *rehearsal) timeWhole(ctx context.Context, run func() error) (time.Durat
 }
 
 func (r *rehearsal) timeGraph(ctx context.Context) (time.Duration, error) {
-	inst, err := r.instantiate(r.plan.Optimized.Nodes)
+	inst, err := r.instantiate(r.Optimized.Nodes)
 	if err != nil {
 		return 0, err
 	}
@@ -119,7 +119,7 @@ func (r *rehearsal) walker(ctx context.Context, prepare func(list []graph.Node, 
 		}
 		return next.nodes, next.run()
 	}}
-	return func() error { return s.list(ctx, r.plan.Optimized.Nodes) }
+	return func() error { return s.list(ctx, r.Optimized.Nodes) }
 }
 
 // straight is the nodes from first up to the next one with bodies, or the next that ends accepts.

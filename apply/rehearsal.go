@@ -9,7 +9,7 @@ import (
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/internal/ptx"
-	"github.com/gplan-dev/gplan/state"
+	"github.com/gplan-dev/gplan/internal/record"
 )
 
 // rehearsal runs the applied graph without lasting effect.
@@ -28,9 +28,9 @@ type rehearsal struct {
 
 // rehearse calls use, and then leaves all as it was.
 func (b *binding) rehearse(use func(*rehearsal) error) (err error) {
-	quiet, silenced := *b.plan, *b.plan.Optimized
+	quiet, silenced := *b.Blueprint, *b.Optimized
 	quiet.Optimized, silenced.Nodes = &silenced, withoutEffects(silenced.Nodes)
-	r := &rehearsal{binding: &binding{Engine: b.Engine, plan: &quiet, generation: b.generation}, memory: scratch{devices: b.devices}}
+	r := &rehearsal{binding: &binding{Engine: b.Engine, Blueprint: &quiet, generation: b.generation}, memory: scratch{devices: b.devices}}
 	defer func() {
 		if b.noteFault(&err); b.Err() == nil {
 			err = errors.Join(err, r.destroy())
@@ -53,9 +53,9 @@ func (b *binding) rehearse(use func(*rehearsal) error) (err error) {
 		return err == nil, err
 	}
 	// A crash leaves what is written in place marked as half written, and as due for a refill by a reset.
-	if before := b.State(); len(inPlace) == 0 {
+	if before := b.state(); len(inPlace) == 0 {
 		_, err = perform()
-	} else if err = b.changing(inPlace, func(b *state.Buffer) { b.Written = true }, perform); err == nil {
+	} else if err = b.changing(inPlace, func(b *record.Buffer) { b.Written = true }, perform); err == nil {
 		err = b.recordDone(before)
 	}
 	return cmp.Or(err, failure)
@@ -76,9 +76,9 @@ func withoutEffects(nodes []graph.Node) []graph.Node {
 
 // protectBuffers returns the indexes of the engine's buffers that will be written in place.
 func (r *rehearsal) protectBuffers() (inPlace []int, err error) {
-	stored := r.blueprint().Writes(r.plan.Optimized.Nodes)
+	stored := r.Writes(r.Optimized.Nodes)
 	var written []location
-	for i, buffer := range r.plan.Next.Graph.Buffers {
+	for i, buffer := range r.Next.Graph.Buffers {
 		if _, writes := slices.BinarySearch(stored, i); (!writes && !buffer.External) || buffer.Bytes() == 0 {
 			continue
 		}
@@ -110,7 +110,7 @@ func (r *rehearsal) protectBuffers() (inPlace []int, err error) {
 
 // mayFollowPointers reports whether a kernel may reach a buffer by an address that is kept in memory, past any substitute.
 func (r *rehearsal) mayFollowPointers() bool {
-	for n := range graph.Walk(r.plan.Optimized.Nodes) {
+	for n := range graph.Walk(r.Optimized.Nodes) {
 		kernel, ok := n.Op.(*graph.Kernel)
 		if !ok {
 			continue
@@ -122,11 +122,11 @@ func (r *rehearsal) mayFollowPointers() bool {
 			}
 		}
 		if kernel.Touches.Opaque || slices.ContainsFunc(slices.Concat(kernel.Touches.Reads, kernel.Touches.Writes), func(region graph.Region) bool {
-			index, ok := r.blueprint().Index[region.Buffer]
+			index, ok := r.Index[region.Buffer]
 			if !ok {
 				return false
 			}
-			buffer := &r.plan.Next.Graph.Buffers[index]
+			buffer := &r.Next.Graph.Buffers[index]
 			return buffer.Type == graph.U64 || !given[region.Buffer] && buffer.Symbol.Name == ""
 		}) {
 			return true
@@ -156,7 +156,7 @@ func (r *rehearsal) provideSubstitutes(buffers []location) error {
 // protectVariables backs up the programs' own variables, which a crash loses in any case.
 func (r *rehearsal) protectVariables() error {
 	seen := map[moduleKey]bool{}
-	for n := range graph.Walk(r.plan.Optimized.Nodes) {
+	for n := range graph.Walk(r.Optimized.Nodes) {
 		kernel, ok := n.Op.(*graph.Kernel)
 		if !ok || seen[moduleKey{program: kernel.Program, device: n.Device}] {
 			continue

@@ -9,7 +9,7 @@ import (
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/driver/cpu"
 	"github.com/gplan-dev/gplan/graph"
-	"github.com/gplan-dev/gplan/state"
+	"github.com/gplan-dev/gplan/internal/record"
 )
 
 // Replays describes a run of replays.
@@ -41,7 +41,7 @@ func (e *Engine) ReplayWith(ctx context.Context, replays Replays) (done int64, e
 	if err := r.prepare(); err != nil {
 		return 0, err
 	}
-	err = e.changing(r.writes, func(b *state.Buffer) { b.Written = true }, func() (bool, error) {
+	err = e.changing(r.writes, func(b *record.Buffer) { b.Written = true }, func() (bool, error) {
 		err := r.replay(ctx)
 		// Whatever went wrong, nothing may still run when the buffers are called whole.
 		settled := r.settle()
@@ -92,9 +92,9 @@ type limitedLoop struct {
 }
 
 func (r *replayer) prepare() (err error) {
-	r.before = r.State().Replays
+	r.before = r.state().Replays
 	if r.Debug {
-		r.writes = r.blueprint().Writes(r.plan.Next.Graph.Nodes)
+		r.writes = r.Writes(r.Next.Graph.Nodes)
 	} else if r.survey, err = r.surveyInstance(); err != nil {
 		return err
 	}
@@ -114,8 +114,8 @@ func (b *binding) surveyInstance() (survey, error) {
 	if err := b.ensureInstance(); err != nil || b.surveyed.of == b.instance {
 		return b.surveyed, err
 	}
-	s := survey{writes: b.blueprint().Writes(b.plan.Next.Graph.Nodes), of: b.instance}
-	err := eachBuilt(b.plan.Optimized.Nodes, b.instance.nodes, func(n *graph.Node, built *builtNode) error {
+	s := survey{writes: b.Writes(b.Next.Graph.Nodes), of: b.instance}
+	err := eachBuilt(b.Optimized.Nodes, b.instance.nodes, func(n *graph.Node, built *builtNode) error {
 		if failsAtLimit(n) {
 			s.limited = append(s.limited, limitedLoop{n, built.overrun.value})
 		}
@@ -167,7 +167,7 @@ func (r *replayer) launch() error {
 			return err
 		}
 		// Only Abandon stops a replay midway.
-		if err := r.step(r.alive, r.plan.Optimized.Nodes); err != nil {
+		if err := r.step(r.alive, r.Optimized.Nodes); err != nil {
 			r.torn = true
 			return err
 		}
@@ -199,7 +199,7 @@ func (r *replayer) settle() error {
 // reached notes that so many replays are done. The keeper hears of it at the end of the run.
 func (r *replayer) reached(count int64) {
 	if count > r.finished {
-		next := *r.State()
+		next := *r.state()
 		r.finished, next.Replays = count, r.before+count
 		r.current.Store(&next)
 	}
@@ -219,10 +219,10 @@ func (r *replayer) check() error {
 
 // poisonTransients makes every float in them a NaN, and has the CPU device report a read of one that nothing wrote.
 func (r *replayer) poisonTransients() error {
-	for _, pool := range r.blueprint().Pools {
+	for _, pool := range r.Pools {
 		address := r.pools[pool].Address()
 		err := r.streams[0].Enqueue(driver.Memset{To: address, Value: 0xff, ElementSize: 1, Count: pool.Size})
-		if err == nil && !r.State().Target().Native {
+		if err == nil && !r.state().Target().Native {
 			err = cpu.Poison(r.streams[0], address, pool.Size)
 		}
 		if err != nil {

@@ -64,8 +64,8 @@ func TestAnyCountOfReplaysIsExact(t *testing.T) {
 	for _, count := range []int64{0, 1, 2, 255, 256, 257, 10007} {
 		done, err := engine.Replay(t.Context(), count)
 		total += count
-		if got := firstFloat(t, engine, "buffer.b[0]"); err != nil || done != count || got != float32(2*total) || engine.State().Replays != total {
-			t.Fatalf("%d more replays: did %d, %v; the value is %v after %d", count, done, err, got, engine.State().Replays)
+		if got := firstFloat(t, engine, "buffer.b[0]"); err != nil || done != count || got != float32(2*total) || engine.State().Replays() != total {
+			t.Fatalf("%d more replays: did %d, %v; the value is %v after %d", count, done, err, got, engine.State().Replays())
 		}
 	}
 }
@@ -74,7 +74,7 @@ func TestAnInterruptedRunEndsAtABoundary(t *testing.T) {
 	engine := engineWith(t, relay, apply.Options{})
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
-		for engine.State().Replays < 1000 {
+		for engine.State().Replays() < 1000 {
 			time.Sleep(time.Millisecond)
 		}
 		cancel()

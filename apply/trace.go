@@ -50,7 +50,7 @@ func (e *Engine) endApplyTrace(result *Result, err *error) {
 // the host neither makes those launches nor learns when each of them ran.
 func (e *Engine) endReplayTrace(stepped bool, done *int64, err *error) {
 	if !stepped && *done > 0 {
-		nodes := e.applied.plan.Optimized.Nodes
+		nodes := e.applied.Optimized.Nodes
 		for i := range nodes {
 			for n := range graph.Walk(nodes[i : i+1]) {
 				span := e.traced.launch(n, false)

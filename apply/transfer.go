@@ -14,13 +14,13 @@ import (
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
-	"github.com/gplan-dev/gplan/state"
+	"github.com/gplan-dev/gplan/internal/record"
 )
 
 // lasting finds a buffer that has contents outside a replay.
 func (b *binding) lasting(address graph.Address) (location, error) {
-	index, ok := b.blueprint().Index[address]
-	if s := b.State(); ok && s.Graph.Buffers[index].Transient {
+	index, ok := b.Index[address]
+	if s := b.state(); ok && s.Graph.Buffers[index].Transient {
 		return location{}, fmt.Errorf("%s is transient, so it has no contents outside a replay", address)
 	} else if ok && s.Buffers[index].Pending {
 		return location{}, unfilledError(&s.Graph.Buffers[index])
@@ -99,7 +99,7 @@ func (e *Engine) write(ctx context.Context, addresses []graph.Address, open func
 			indexes = append(indexes, at.index)
 		}
 	}
-	return e.changing(indexes, func(b *state.Buffer) { b.Written, b.HalfWritten = true, false }, func() (bool, error) {
+	return e.changing(indexes, func(b *record.Buffer) { b.Written, b.HalfWritten = true, false }, func() (bool, error) {
 		// Stopping midway would leave a mixture of old and new.
 		for i, at := range targets {
 			if err := errors.Join(b.upload(e.alive, at, sources[i]), b.copySymbol(at.buffer, false)); err != nil {

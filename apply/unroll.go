@@ -18,8 +18,8 @@ const (
 // unrollFactor is how many replays to put in one launch. It is 1 unless the
 // graph is small, the run is long, and nothing has to happen between replays.
 func (r *replayer) unrollFactor() int64 {
-	nodes := r.plan.Optimized.Nodes
-	if len(nodes) == 0 || len(nodes) > smallGraph || r.State().Unoptimized || r.opts.Checked || len(r.counting) > 0 {
+	nodes := r.Optimized.Nodes
+	if len(nodes) == 0 || len(nodes) > smallGraph || r.state().Unoptimized || r.opts.Checked || len(r.counting) > 0 {
 		return 1
 	}
 	for i := range nodes {

@@ -80,7 +80,7 @@ func (b *binding) kernelWork(n *graph.Node, op *graph.Kernel) (driver.Kernel, er
 			putLittleEndian(kernel.Args[i][pointer.At:][:8], uint64(address))
 		}
 	}
-	setCounters(kernel, op, b.State().Replays)
+	setCounters(kernel, op, b.state().Replays)
 	if b.opts.Checked {
 		kernel.Ranges = b.ranges(op)
 	}
@@ -110,7 +110,7 @@ func label(n *graph.Node) string {
 
 // regionLabel names a region as the config does.
 func (b *binding) regionLabel(region graph.Region) string {
-	if buffer := b.blueprint().Buffer(region.Buffer); buffer != nil {
+	if buffer := b.Blueprint.Buffer(region.Buffer); buffer != nil {
 		return buffer.Describe(region)
 	}
 	return string(region.Buffer)
@@ -133,8 +133,8 @@ func (b *binding) ranges(op *graph.Kernel) []driver.Range {
 		ranges[i].Read, ranges[i].Write = ranges[i].Read || read, ranges[i].Write || write
 	}
 	if op.Touches.Opaque {
-		for i := range b.plan.Optimized.Buffers {
-			add(b.plan.Optimized.Buffers[i].Region(), true, true)
+		for i := range b.Optimized.Buffers {
+			add(b.Optimized.Buffers[i].Region(), true, true)
 		}
 		return ranges
 	}

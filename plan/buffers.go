@@ -7,7 +7,7 @@ import (
 
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/internal/blueprint"
-	"github.com/gplan-dev/gplan/state"
+	"github.com/gplan-dev/gplan/internal/record"
 )
 
 // fate is what happens to one buffer of the new graph.
@@ -35,9 +35,7 @@ func (p *planner) indexBuffers() {
 		}
 		return indexes
 	}
-	if previous := p.opts.Previous; previous != nil && previous.Next.Graph == p.old {
-		p.oldBuffers = blueprint.Of(previous).Index
-	} else {
+	if p.oldBuffers == nil {
 		p.oldBuffers = index(p.old.Buffers)
 	}
 	if slices.EqualFunc(p.old.Buffers, p.new.Buffers, func(a, b graph.Buffer) bool { return a.Address == b.Address }) {
@@ -50,7 +48,7 @@ func (p *planner) indexBuffers() {
 // diffBuffers pairs the buffers, and decides which of them keep their contents.
 func (p *planner) diffBuffers() {
 	p.fates, p.kept = make([]fate, len(p.new.Buffers)), make([]bool, len(p.old.Buffers))
-	p.Next.Buffers = make([]state.Buffer, len(p.new.Buffers))
+	p.Next.Buffers = make([]record.Buffer, len(p.new.Buffers))
 	for i := range p.fates {
 		p.fates[i] = fate{old: -1, action: Created}
 		if old, ok := p.oldBuffers[p.new.Buffers[i].Address]; ok {
@@ -80,7 +78,7 @@ func (p *planner) diffBuffers() {
 	}
 }
 
-func (p *planner) diffBuffer(f *fate, a, b *graph.Buffer, condition state.Buffer) {
+func (p *planner) diffBuffer(f *fate, a, b *graph.Buffer, condition record.Buffer) {
 	d := differ{planner: p, describe: true}
 	compare(&d, cosmetic, "address", a.Address, b.Address)
 	moved := len(d.fields)
@@ -144,7 +142,7 @@ func (p *planner) listBufferChanges() error {
 			p.DataLoss = append(p.DataLoss, b.Address)
 		}
 		if f.filled() {
-			p.Next.Buffers[i] = state.Buffer{Place: p.Next.Buffers[i].Place, Pending: blueprint.Stored(b)}
+			p.Next.Buffers[i] = record.Buffer{Place: p.Next.Buffers[i].Place, Pending: blueprint.Stored(b)}
 		}
 		if f.action != "" {
 			p.change(b.Address, b.Pos, f.action, f.fields)

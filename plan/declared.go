@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/blueprint"
 	"github.com/gplan-dev/gplan/internal/phrase"
 )
 
@@ -38,7 +39,7 @@ func (p *planner) diffDeclared(old, new []graph.Node) (nodes []graph.Node, stamp
 			a = &old[m.olds[i]]
 			p.listNodeChange(a, b)
 		}
-		if kernel := p.stampCounters(a, b); kernel != nil {
+		if kernel := blueprint.StampCounters(b, func(arg int, c graph.Counter) int64 { return p.counterSince(a, arg, c) }); kernel != nil {
 			n := *b
 			n.Op = kernel
 			stamp(i, n)
@@ -104,31 +105,7 @@ func (p *planner) listNodeChange(a, b *graph.Node) {
 	}
 }
 
-// stampCounters returns b's kernel with Since set in its counters, or nil if
-// it already is. A counter that a, which may be nil, had in the same place goes on.
-func (p *planner) stampCounters(a, b *graph.Node) *graph.Kernel {
-	kernel, ok := b.Op.(*graph.Kernel)
-	if !ok {
-		return nil
-	}
-	var stamped *graph.Kernel
-	for i := range kernel.Args {
-		for j, counter := range kernel.Args[i].Counters {
-			since := p.counterSince(a, i, counter)
-			if since == counter.Since {
-				continue
-			}
-			if stamped == nil {
-				stamped = new(*kernel)
-				stamped.Args = slices.Clone(kernel.Args)
-			}
-			stamped.Args[i].Counters = slices.Clone(stamped.Args[i].Counters)
-			stamped.Args[i].Counters[j].Since = since
-		}
-	}
-	return stamped
-}
-
+// counterSince has a counter go on if the old node, which may be nil, had it in the same place.
 func (p *planner) counterSince(old *graph.Node, arg int, counter graph.Counter) int64 {
 	if p.opts.Reset {
 		return 0

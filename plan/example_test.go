@@ -22,7 +22,7 @@ func ExampleNew() {
 			log.Fatal(err)
 		}
 		fmt.Println(p.Strategy)
-		prior = p.Next
+		prior = p.Next()
 	}
 	// Output:
 	// create

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/gplan-dev/gplan/graph"
-	"github.com/gplan-dev/gplan/internal/blueprint"
+	"github.com/gplan-dev/gplan/internal/hidden"
 )
 
 // eachLeaf visits every number, string and flag below a value.
@@ -52,7 +52,7 @@ func TestEveryFieldIsCompared(t *testing.T) {
 		"kernel.Args.Counters.Since", "event_wait.Record",
 	}
 	g := &graph.Graph{Buffers: []graph.Buffer{floats("a", 8), floats("b", 8)}}
-	p := &planner{Blueprint: blueprint.Of(applied(t, g)), old: g, new: g}
+	p := &planner{Blueprint: hidden.Of(applied(t, g)), old: g, new: g}
 	p.oldBuffers = p.Index
 	for _, op := range []graph.Op{
 		&graph.Kernel{}, &graph.Memcpy{}, &graph.Memset{}, &graph.Gemm{}, &graph.Host{}, &graph.Barrier{},

@@ -6,8 +6,8 @@ import (
 
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/internal/blueprint"
+	"github.com/gplan-dev/gplan/internal/record"
 	"github.com/gplan-dev/gplan/plan/internal/optimize"
-	"github.com/gplan-dev/gplan/state"
 )
 
 const (
@@ -48,7 +48,7 @@ func (p *planner) place() {
 				p.Carried[i] = f.old
 			}
 		}
-		if *place = (state.Place{}); blueprint.Stored(b) {
+		if *place = (record.Place{}); blueprint.Stored(b) {
 			homeless = append(homeless, i)
 		}
 	}
@@ -60,7 +60,7 @@ func (p *planner) place() {
 	for _, buffer := range p.Next.Buffers {
 		used[buffer.Arena] = true
 	}
-	a := allocator{arenas: slices.DeleteFunc(slices.Clone(p.Prior.Arenas), func(a state.Arena) bool { return !used[a.ID] })}
+	a := allocator{arenas: slices.DeleteFunc(slices.Clone(p.Prior.Arenas), func(a record.Arena) bool { return !used[a.ID] })}
 	for _, arena := range p.Prior.Arenas {
 		a.lastID = max(a.lastID, arena.ID)
 	}
@@ -84,12 +84,12 @@ type gap struct {
 }
 
 type allocator struct {
-	arenas []state.Arena
+	arenas []record.Arena
 	lastID int
 	gaps   map[memory][]gap
 }
 
-func (a *allocator) findGaps(prior *state.State) {
+func (a *allocator) findGaps(prior *record.State) {
 	a.gaps = map[memory][]gap{}
 	tenants := map[int][]int{}
 	for i, buffer := range prior.Buffers {
@@ -111,7 +111,7 @@ func (a *allocator) findGaps(prior *state.State) {
 }
 
 // place takes the next gap that fits and never looks back, so placing is linear.
-func (a *allocator) place(b *graph.Buffer) state.Place {
+func (a *allocator) place(b *graph.Buffer) record.Place {
 	kind, size := memory{b.Device, b.Host}, footprint(b)
 	if size >= ownArena {
 		return a.take(&gap{arena: a.newArena(kind)}, b)
@@ -129,23 +129,20 @@ func (a *allocator) place(b *graph.Buffer) state.Place {
 
 func (a *allocator) newArena(kind memory) int {
 	a.lastID++
-	a.arenas = append(a.arenas, state.Arena{ID: a.lastID, Device: kind.device, Host: kind.host})
+	a.arenas = append(a.arenas, record.Arena{ID: a.lastID, Device: kind.device, Host: kind.host})
 	return len(a.arenas) - 1
 }
 
-func (a *allocator) take(g *gap, b *graph.Buffer) state.Place {
+func (a *allocator) take(g *gap, b *graph.Buffer) record.Place {
 	arena, offset := &a.arenas[g.arena], roundUp(g.start, b.Alignment)
 	g.start = offset + footprint(b)
 	arena.Size = max(arena.Size, roundUp(g.start, granularity))
-	return state.Place{Arena: arena.ID, Offset: offset}
+	return record.Place{Arena: arena.ID, Offset: offset}
 }
 
 // placeTransients sizes the pools. An engine keeps a pool for as long as its size stays.
 func (p *planner) placeTransients() {
 	p.Pools, p.Offsets = pools(p.optimized), p.optimized.Offsets
-	if p.optimized == p.oldOptimized {
-		return
-	}
 	oldPools := pools(p.oldOptimized)
 	for i := range p.fates {
 		b := &p.new.Buffers[i]

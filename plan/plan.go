@@ -4,6 +4,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,7 +14,9 @@ import (
 
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/internal/blueprint"
+	"github.com/gplan-dev/gplan/internal/hidden"
 	"github.com/gplan-dev/gplan/internal/ptx"
+	"github.com/gplan-dev/gplan/internal/record"
 	"github.com/gplan-dev/gplan/internal/spans"
 	"github.com/gplan-dev/gplan/plan/internal/optimize"
 	"github.com/gplan-dev/gplan/state"
@@ -42,26 +45,29 @@ type Options struct {
 	Method  Method          `json:"method,omitempty"`
 	// Unoptimized turns off every pass but the inference of edges.
 	Unoptimized bool `json:"unoptimized,omitempty"`
-	// Previous is the plan that led to the prior state. It only saves time.
-	Previous *Plan `json:"-"`
 	// Span, if it is recording, is given a child span for the planning.
 	Span trace.Span `json:"-"`
+
+	previous
 }
+
+// previous is the plan that led to the prior state, if an engine has it. It only saves time.
+type previous = hidden.Field[*Plan]
 
 // Plan leads from one state to the next.
 type Plan struct {
 	Summary
-	// Next is the state at the commit point. Its new arenas have no address yet.
-	Prior, Next *state.State
-	Method      Method
-	// Optimized is the graph that the device is given.
-	Optimized *graph.Graph
+	// Method is that of the Options.
+	Method Method
 
-	holder
+	steps
 	optimized *optimize.Result
 }
 
-type holder = blueprint.Holder
+type steps = hidden.Field[*blueprint.Blueprint]
+
+// Next foresees the state after the plan is applied, so that a series of edits can be planned with no device.
+func (p *Plan) Next() *state.State { return hidden.New[state.State](hidden.Of(p).Finished()) }
 
 // New plans the way from prior, which is nil or zero if nothing is applied, to g.
 func New(prior *state.State, g *graph.Graph, opts Options) (made *Plan, err error) {
@@ -73,26 +79,7 @@ func New(prior *state.State, g *graph.Graph, opts Options) (made *Plan, err erro
 			spans.End(span, err)
 		}()
 	}
-	if prior == nil {
-		prior = &state.State{}
-	}
-	steps := &blueprint.Blueprint{Buffers: g.Buffers}
-	p := &planner{
-		Blueprint: steps,
-		Plan: &Plan{
-			Summary: Summary{FormatVersion: 1, Strategy: None, Reasons: []Reason{}, Changes: []Change{}, DataLoss: []graph.Address{}, Lost: prior.Lost},
-			Prior:   prior,
-			Next:    &state.State{Header: prior.Header, Graph: g},
-			Method:  opts.Method,
-			holder:  blueprint.Hold(steps),
-		},
-		opts: opts,
-		old:  prior.Graph,
-		new:  g,
-	}
-	if p.old == nil {
-		p.old = &graph.Graph{}
-	}
+	p := newPlanner(prior, g, opts)
 	if err := errors.Join(p.checkDevices(), p.checkReplace(), checkMoves(g.Moves)); err != nil {
 		return nil, err
 	}
@@ -119,18 +106,33 @@ func New(prior *state.State, g *graph.Graph, opts Options) (made *Plan, err erro
 	if !p.Empty() {
 		next.Serial++
 	}
-	return p.Plan, nil
+	return new(hidden.With(Plan{Summary: p.Summary, Method: opts.Method, optimized: p.optimized}, p.Blueprint)), nil
+}
+
+func newPlanner(from *state.State, g *graph.Graph, opts Options) *planner {
+	prior := cmp.Or(hidden.Of(cmp.Or(from, &state.State{})), &record.State{})
+	p := &planner{
+		Summary:   Summary{FormatVersion: 1, Strategy: None, Reasons: []Reason{}, Changes: []Change{}, DataLoss: []graph.Address{}, Lost: prior.Lost},
+		Blueprint: &blueprint.Blueprint{Prior: prior, Next: &record.State{Header: prior.Header, Graph: g}, Buffers: g.Buffers},
+		opts:      opts,
+		old:       cmp.Or(prior.Graph, &graph.Graph{}),
+		new:       g,
+	}
+	if last := hidden.Of(&opts); last != nil && hidden.Of(last).Next.Graph == p.old {
+		p.oldBuffers, p.oldOptimized = hidden.Of(last).Index, last.optimized
+	}
+	return p
 }
 
 // planner holds what the steps of New hand on to each other.
 type planner struct {
-	*Plan
+	Summary
 	*blueprint.Blueprint
 	opts     Options
 	old, new *graph.Graph
 	// oldOptimized is the instantiated graph.
-	oldOptimized *optimize.Result
-	oldBuffers   map[graph.Address]int
+	oldOptimized, optimized *optimize.Result
+	oldBuffers              map[graph.Address]int
 	// renamed holds the new address of each old buffer that a moved block reaches.
 	renamed map[graph.Address]graph.Address
 	// fates has an entry for each new buffer, and kept for each old one.
@@ -158,9 +160,7 @@ func (p *planner) optimize() error {
 	for i, device := range p.Prior.Devices {
 		targets[i] = device.Target
 	}
-	if previous := p.opts.Previous; previous != nil && previous.Next.Graph == p.old {
-		p.oldOptimized = previous.optimized
-	} else {
+	if p.oldOptimized == nil {
 		p.oldOptimized = optimize.Run(p.old, optimize.Options{Targets: targets, Passes: !p.Prior.Unoptimized}, nil)
 	}
 	if p.oldOptimized.Err != nil {

@@ -8,7 +8,8 @@ import (
 	"testing"
 
 	"github.com/gplan-dev/gplan/graph"
-	"github.com/gplan-dev/gplan/internal/blueprint"
+	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/record"
 	"github.com/gplan-dev/gplan/state"
 )
 
@@ -42,9 +43,9 @@ func base() *graph.Graph {
 
 func applied(t *testing.T, g *graph.Graph) *Plan { return planned(t, nil, g, Options{}) }
 
-func planned(t *testing.T, prior *state.State, g *graph.Graph, opts Options) *Plan {
+func planned(t *testing.T, prior *record.State, g *graph.Graph, opts Options) *Plan {
 	t.Helper()
-	p, err := New(prior, g, opts)
+	p, err := New(hidden.New[state.State](prior), g, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -52,13 +53,9 @@ func planned(t *testing.T, prior *state.State, g *graph.Graph, opts Options) *Pl
 }
 
 // replayed is the state after a plan's apply and a replay.
-func replayed(p *Plan) *state.State {
-	s := p.Next.WithBuffers(p.Next.Indexes(func(b state.Buffer) bool { return b.Pending }), func(b *state.Buffer) { b.Pending = false })
-	for _, setup := range s.Graph.Setups {
-		s = s.WithBuffers(blueprint.Of(p).Writes(setup.Nodes), func(b *state.Buffer) { b.Prepared = true })
-	}
-	s = s.WithBuffers(blueprint.Of(p).Writes(s.Graph.Nodes), func(b *state.Buffer) { b.Written = true })
-	s.PendingSetups, s.Replays = nil, s.Replays+1
+func replayed(p *Plan) *record.State {
+	s := hidden.Of(p).Replayed()
+	s.Replays++
 	return s
 }
 
@@ -118,8 +115,8 @@ func TestEdits(t *testing.T) {
 		if got := brief(p); got != c.want {
 			t.Errorf("got  %s\nwant %s", got, c.want)
 		}
-		if (p.Next.Serial == prior.Serial) != (c.want == "none") {
-			t.Errorf("%s: the serial goes from %d to %d", c.want, prior.Serial, p.Next.Serial)
+		if (hidden.Of(p).Next.Serial == prior.Serial) != (c.want == "none") {
+			t.Errorf("%s: the serial goes from %d to %d", c.want, prior.Serial, hidden.Of(p).Next.Serial)
 		}
 		if again := planned(t, replayed(p), g, Options{}); !again.Empty() {
 			t.Errorf("after %s, the next plan is %s", c.want, brief(again))
@@ -146,8 +143,8 @@ func TestMovesKeepContents(t *testing.T) {
 	} {
 		prior := replayed(applied(t, only(c.from)))
 		p := planned(t, prior, only(c.to, c.moves...), Options{})
-		if got := brief(p); got != "none; move "+string(c.to) || p.Next.Buffers[0] != prior.Buffers[0] {
-			t.Errorf("%v: %s, with %+v", c.moves, got, p.Next.Buffers)
+		if got := brief(p); got != "none; move "+string(c.to) || hidden.Of(p).Next.Buffers[0] != prior.Buffers[0] {
+			t.Errorf("%v: %s, with %+v", c.moves, got, hidden.Of(p).Next.Buffers)
 		}
 		if again := planned(t, replayed(p), only(c.to, c.moves...), Options{}); !again.Empty() {
 			t.Errorf("%v applies twice: %s", c.moves, brief(again))
@@ -185,7 +182,7 @@ func TestSetups(t *testing.T) {
 func TestAFillThatIsOwedRunsNoSetup(t *testing.T) {
 	g := base()
 	g.Setups = []graph.Setup{{Address: "setup", Nodes: []graph.Node{{Address: "memcpy.c", Op: &graph.Memcpy{From: whole("z"), To: whole("x")}}}}}
-	resumed := replayed(applied(t, g)).WithBuffers([]int{2}, func(b *state.Buffer) { b.Pending = true })
+	resumed := replayed(applied(t, g)).WithBuffers([]int{2}, func(b *record.Buffer) { b.Pending = true })
 	if got := brief(planned(t, resumed, g, Options{})); got != "none; refill buffer.z" {
 		t.Errorf("got %s", got)
 	}
@@ -225,7 +222,7 @@ func TestAVariableWithNoBuffer(t *testing.T) {
 	if p := planned(t, prior, withCode(graph.Digest{2}), Options{}); len(p.Warnings) != 1 || p.Warnings[0].Address != variable {
 		t.Errorf("with new code: %v", p.Warnings)
 	}
-	if p := planned(t, prior, withCode(graph.Digest{1}), Options{Reset: true}); p.Strategy != Rebuild || !blueprint.Of(p).ReloadCode {
+	if p := planned(t, prior, withCode(graph.Digest{1}), Options{Reset: true}); p.Strategy != Rebuild || !hidden.Of(p).ReloadCode {
 		t.Errorf("with a reset: %s", brief(p))
 	}
 }
@@ -241,7 +238,7 @@ func TestPreventDestroy(t *testing.T) {
 	removed := base()
 	removed.Buffers = removed.Buffers[:2]
 	for g, opts := range map[*graph.Graph]Options{resized: {}, removed: {}, guarded(): {Reset: true}} {
-		if _, err := New(prior, g, opts); err == nil || !strings.Contains(err.Error(), "buffer.z, which has prevent_destroy") {
+		if _, err := New(hidden.New[state.State](prior), g, opts); err == nil || !strings.Contains(err.Error(), "buffer.z, which has prevent_destroy") {
 			t.Errorf("with %+v: %v", opts, err)
 		}
 	}
@@ -250,7 +247,7 @@ func TestPreventDestroy(t *testing.T) {
 // TestPlacesNeverOverlap holds new places apart from each other and from all the old ones.
 func TestPlacesNeverOverlap(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	prior, buffers := &state.State{}, make([]graph.Buffer, 30)
+	prior, buffers := &record.State{}, make([]graph.Buffer, 30)
 	for step := range 500 {
 		buffers = slices.Clone(buffers)
 		for i := range buffers {
@@ -260,14 +257,14 @@ func TestPlacesNeverOverlap(t *testing.T) {
 			}
 		}
 		p := planned(t, prior, &graph.Graph{Buffers: buffers}, Options{})
-		next := p.Next
-		extent := func(s *state.State, i int) graph.Region {
+		next := hidden.Of(p).Next
+		extent := func(s *record.State, i int) graph.Region {
 			return graph.Region{Buffer: graph.Address(fmt.Sprint(s.Buffers[i].Arena)), Offset: s.Buffers[i].Offset, Size: s.Graph.Buffers[i].Bytes()}
 		}
 		var needed, held int64
 		for i, b := range buffers {
 			at := extent(next, i)
-			arena := next.Arenas[slices.IndexFunc(next.Arenas, func(a state.Arena) bool { return a.ID == next.Buffers[i].Arena })]
+			arena := next.Arenas[slices.IndexFunc(next.Arenas, func(a record.Arena) bool { return a.ID == next.Buffers[i].Arena })]
 			if needed += at.Size; at.Offset%b.Alignment != 0 || at.Offset+at.Size > arena.Size || arena.Host != b.Host {
 				t.Fatalf("step %d: %+v is at %+v of %+v", step, b, at, arena)
 			}

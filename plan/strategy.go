@@ -19,7 +19,7 @@ func (p *planner) decide() {
 		p.Reasons = nil
 		p.rebuild("graph", graph.Pos{}, "the optimizer is turned "+either(p.opts.Unoptimized, "off", "on"))
 	}
-	if p.Method == AlwaysRebuild {
+	if p.opts.Method == AlwaysRebuild {
 		p.rebuild("graph", graph.Pos{}, "a rebuild was asked for")
 	}
 	for _, address := range p.opts.Replace {

@@ -1,140 +1,33 @@
-// Package state is the record of what a device holds, and the files that keep it.
-//
-// A State is immutable: a change makes a new one, which shares what it left alone.
+// Package state describes what a device holds. An engine gives a State, and a plan starts from one.
 package state
 
 import (
-	"slices"
+	"cmp"
 
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/record"
 )
 
-// State is what has been applied, and what has become of its data. The zero
-// State has nothing applied.
-type State struct {
-	Header
-	// Graph is the applied graph as declared, or nil. One that was read from a
-	// file has no source positions, checks, moves or inputs.
-	Graph *graph.Graph
-	// Buffers has an entry for each of Graph.Buffers.
-	Buffers []Buffer
-	Arenas  []Arena
-}
+// State is what has been applied, and what has become of its data, at one
+// moment. It never changes. The zero State has nothing applied.
+type State struct{ whole }
 
-// Header is the part of a State whose size does not follow the graph's.
-type Header struct {
-	// Lineage tells apart the lives of a workspace between destroys, and
-	// Serial counts the applies in this one that changed anything.
-	Lineage string   `json:"lineage"`
-	Serial  uint64   `json:"serial"`
-	Devices []Device `json:"devices"`
-	// Unoptimized says that the graph was built with the optimizer off.
-	Unoptimized bool `json:"unoptimized,omitempty"`
-	// Replays counts the finished replays since the graph was created or reset.
-	Replays int64 `json:"replays"`
-	// PendingSetups have yet to run to their end.
-	PendingSetups []graph.Address `json:"pending_setups,omitempty"`
-	// Stopped says that the device was freed, after its data was saved.
-	Stopped bool `json:"stopped,omitempty"`
-	// Lost lists the written buffers that went when all memory did.
-	Lost []graph.Address `json:"lost,omitempty"`
-}
+type whole = hidden.Field[*record.State]
 
-// Device is one of the opened devices.
-type Device struct {
-	Name   string       `json:"name"`
-	Target graph.Target `json:"target"`
-}
+func (s *State) record() *record.State { return cmp.Or(hidden.Of(s), &record.State{}) }
 
-// Arena is one allocation, which buffers are carved from.
-type Arena struct {
-	// ID is positive.
-	ID     int   `json:"id"`
-	Device int   `json:"device,omitempty"`
-	Host   bool  `json:"host,omitempty"`
-	Size   int64 `json:"size"`
-	// Address is where the arena is mapped. Only the engine reads it.
-	Address uint64 `json:"address"`
-}
+// Graph is the applied graph as declared, or nil.
+func (s *State) Graph() *graph.Graph { return s.record().Graph }
 
-// Place is where a buffer lives. It is zero for a transient or external one.
-type Place struct {
-	Arena  int   `json:"arena,omitempty"`
-	Offset int64 `json:"offset,omitempty"`
-}
+// Target is what to compile for. It is zero until a device is known.
+func (s *State) Target() graph.Target { return s.record().Target() }
 
-// Buffer is the condition of one buffer.
-type Buffer struct {
-	Place
-	// Pending says that it has yet to be given its initial contents.
-	Pending bool `json:"pending,omitempty"`
-	// Prepared says that a setup may have changed it.
-	Prepared bool `json:"prepared,omitempty"`
-	// Written says that a replay, a write or a restore may have changed it, so
-	// that the config cannot reproduce it.
-	Written bool `json:"written,omitempty"`
-	// Busy says that something is changing it now.
-	Busy bool `json:"busy,omitempty"`
-	// HalfWritten says that something that was changing it did not finish.
-	HalfWritten bool `json:"half_written,omitempty"`
-}
-
-// Indexes lists the buffers that match, by ascending index.
-func (s *State) Indexes(match func(Buffer) bool) []int {
-	var indexes []int
-	for i, buffer := range s.Buffers {
-		if match(buffer) {
-			indexes = append(indexes, i)
-		}
-	}
-	return indexes
-}
-
-func (s *State) addresses(match func(Buffer) bool) []graph.Address {
-	var addresses []graph.Address
-	for _, i := range s.Indexes(match) {
-		addresses = append(addresses, s.Graph.Buffers[i].Address)
-	}
-	return addresses
-}
+// Replays counts the finished replays since the graph was created or reset.
+func (s *State) Replays() int64 { return s.record().Replays }
 
 // Written lists the buffers whose contents exist only on the device.
-func (s *State) Written() []graph.Address {
-	return s.addresses(func(b Buffer) bool { return b.Written })
-}
+func (s *State) Written() []graph.Address { return s.record().Written() }
 
 // HalfWritten lists the buffers that a fault may have left half written.
-func (s *State) HalfWritten() []graph.Address {
-	return s.addresses(func(b Buffer) bool { return b.HalfWritten })
-}
-
-// WithBuffers returns the state with a change made to the buffers at some indexes.
-func (s *State) WithBuffers(indexes []int, change func(*Buffer)) *State {
-	next := *s
-	next.Buffers = slices.Clone(s.Buffers)
-	for _, i := range indexes {
-		change(&next.Buffers[i])
-	}
-	return &next
-}
-
-// Interrupted returns the state after whatever was running has ended midway.
-func (s *State) Interrupted() *State {
-	return s.WithBuffers(s.Indexes(func(b Buffer) bool { return b.Busy }), func(b *Buffer) { b.Busy, b.HalfWritten = false, true })
-}
-
-// WithoutMemory returns the state after all of its memory has gone unsaved.
-func (s *State) WithoutMemory() *State {
-	if s.Graph == nil {
-		return s
-	}
-	return &State{Header: Header{Lineage: s.Lineage, Serial: s.Serial + 1, Devices: s.Devices, Lost: s.Written()}}
-}
-
-// Target is what to compile for: the first device's, or else the zero Target.
-func (s *State) Target() graph.Target {
-	if len(s.Devices) == 0 {
-		return graph.Target{}
-	}
-	return s.Devices[0].Target
-}
+func (s *State) HalfWritten() []graph.Address { return s.record().HalfWritten() }

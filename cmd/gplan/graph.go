@@ -17,6 +17,7 @@ import (
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/internal/hidden"
 	"github.com/gplan-dev/gplan/internal/loading"
+	"github.com/gplan-dev/gplan/internal/record"
 	"github.com/gplan-dev/gplan/plan"
 	"github.com/gplan-dev/gplan/state"
 )
@@ -83,7 +84,7 @@ func (v *invocation) planFromRecord(ctx context.Context) (*plan.Plan, error) {
 	}
 	if fault == nil {
 		var p *plan.Plan
-		if p, fault = plan.New(prior, g, v.Options); fault == nil {
+		if p, fault = plan.New(hidden.New[state.State](prior), g, v.Options); fault == nil {
 			return p, nil
 		}
 	}
@@ -92,14 +93,14 @@ func (v *invocation) planFromRecord(ctx context.Context) (*plan.Plan, error) {
 }
 
 // recordedState returns the zero State with an error.
-func (v *invocation) recordedState(ctx context.Context) (*state.State, error) {
+func (v *invocation) recordedState(ctx context.Context) (*record.State, error) {
 	response, err := v.ask(ctx)
 	if err != nil || !response.Status.Applied {
-		return &state.State{}, err
+		return &record.State{}, err
 	}
 	w, err := workspace.Recorded(v.at, true)
 	if err != nil {
-		return &state.State{}, err
+		return &record.State{}, err
 	}
 	return w.State(), nil
 }

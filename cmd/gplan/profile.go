@@ -13,6 +13,7 @@ import (
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
 	"github.com/gplan-dev/gplan/config"
+	"github.com/gplan-dev/gplan/internal/hidden"
 	"github.com/gplan-dev/gplan/plan"
 )
 
@@ -67,5 +68,5 @@ func (v *invocation) estimate() (*profile.Report, error) {
 		return nil, err
 	}
 	v.messages.Line("Nothing is applied, so nothing was measured. Run gplan apply first to get times.")
-	return profile.Estimate(p.Optimized.Nodes), nil
+	return profile.Estimate(hidden.Of(p).Optimized.Nodes), nil
 }

@@ -1,15 +1,20 @@
-// Package blueprint is the part of a plan that only an engine needs. It lies
-// here so that it is no promise to programs outside the module.
+// Package blueprint is the part of a plan that only an engine and the command need.
 package blueprint
 
 import (
 	"slices"
 
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/record"
 )
 
-// Blueprint says where a plan's buffers lie, and how its nodes meet the instantiated graph.
+// Blueprint is hidden in a plan.Plan. It says where the plan's buffers lie,
+// and how its nodes meet the instantiated graph.
 type Blueprint struct {
+	// Next is the state at the commit point. Its new arenas have no address yet.
+	Prior, Next *record.State
+	// Optimized is the graph that the device is given.
+	Optimized *graph.Graph
 	// Buffers are the new graph's, and Index finds them by address.
 	Buffers []graph.Buffer
 	Index   map[graph.Address]int
@@ -40,17 +45,6 @@ type Pair struct {
 	Bodies  [][]Pair
 }
 
-// Holder lets a plan carry its Blueprint without exporting it.
-type Holder struct{ blueprint *Blueprint }
-
-func (h Holder) held() *Blueprint { return h.blueprint }
-
-// Hold returns a Holder for a plan to embed.
-func Hold(b *Blueprint) Holder { return Holder{b} }
-
-// Of returns a plan's Blueprint.
-func Of(plan interface{ held() *Blueprint }) *Blueprint { return plan.held() }
-
 // Buffer finds a buffer. It returns nil for a name that stands for a program's variable or a file.
 func (b *Blueprint) Buffer(address graph.Address) *graph.Buffer {
 	if i, ok := b.Index[address]; ok {
@@ -62,6 +56,11 @@ func (b *Blueprint) Buffer(address graph.Address) *graph.Buffer {
 // PoolOf is the pool of a transient buffer.
 func (b *Blueprint) PoolOf(buffer *graph.Buffer) Pool {
 	return b.Pools[slices.IndexFunc(b.Pools, func(p Pool) bool { return p.Device == buffer.Device && p.Host == buffer.Host })]
+}
+
+// SetupsAmong lists the optimized setups that have one of the addresses.
+func (b *Blueprint) SetupsAmong(addresses []graph.Address) []graph.Setup {
+	return slices.DeleteFunc(slices.Clone(b.Optimized.Setups), func(s graph.Setup) bool { return !slices.Contains(addresses, s.Address) })
 }
 
 // Stored reports whether a buffer has a place in an arena of the state.

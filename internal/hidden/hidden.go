@@ -19,3 +19,15 @@ func With[S, T any, P interface {
 	*P(&holder).pointer() = value
 	return holder
 }
+
+// New returns a new struct that carries a value and nothing else.
+func New[S, T any, P interface {
+	*S
+	pointer() *T
+}](value T) *S {
+	var holder S
+	return new(With[S, T, P](holder, value))
+}
+
+// Of returns a copy of the value that a struct carries.
+func Of[T any](holder interface{ pointer() *T }) T { return *holder.pointer() }

@@ -45,10 +45,7 @@ func planned(t *testing.T, before, after *graph.Graph) *plan.Plan {
 	t.Helper()
 	p, err := plan.New(nil, before, plan.Options{})
 	if err == nil && after != nil {
-		for i := range p.Next.Buffers {
-			p.Next.Buffers[i].Pending = false
-		}
-		p, err = plan.New(p.Next, after, plan.Options{})
+		p, err = plan.New(p.Next(), after, plan.Options{})
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -11,7 +11,6 @@ import (
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/graph"
-	"github.com/gplan-dev/gplan/internal/blueprint"
 	"github.com/gplan-dev/gplan/internal/hidden"
 	"github.com/gplan-dev/gplan/internal/loading"
 	"github.com/gplan-dev/gplan/plan"
@@ -60,11 +59,11 @@ func Plan(at workspace.Location, revision string, request workspace.Request, tel
 	for _, name := range t.untrackedConfigs(then.graph) {
 		tell(workspace.Event{Note: fmt.Sprintf("%s is not tracked, so it counts on both sides. To see it as a change, git add it.", name)})
 	}
-	prior, err := replayed(then.graph, request.Options.Unoptimized)
+	first, err := plan.New(nil, then.graph, plan.Options{Unoptimized: request.Options.Unoptimized})
 	if err != nil {
 		return nil, fmt.Errorf("at %s: %w", revision, err)
 	}
-	return plan.New(prior, now.graph, request.Options)
+	return plan.New(hidden.New[state.State](hidden.Of(first).Replayed()), now.graph, request.Options)
 }
 
 // side is a workspace, loaded without the values that it has no variables for.
@@ -91,20 +90,6 @@ func load(path string, variables []config.Variable, known *graph.Graph) (s side)
 		s.undeclared = slices.DeleteFunc(strict, func(d config.Diagnostic) bool { return d.Severity != config.Error })
 	}
 	return s
-}
-
-// replayed is the state once a graph is applied and has written all that it can.
-func replayed(g *graph.Graph, unoptimized bool) (*state.State, error) {
-	p, err := plan.New(nil, g, plan.Options{Unoptimized: unoptimized})
-	if err != nil {
-		return nil, err
-	}
-	s := p.Next.WithBuffers(p.Next.Indexes(func(b state.Buffer) bool { return b.Pending }), func(b *state.Buffer) { b.Pending = false })
-	for _, setup := range g.Setups {
-		s = s.WithBuffers(blueprint.Of(p).Writes(setup.Nodes), func(b *state.Buffer) { b.Prepared = true })
-	}
-	s.PendingSetups = nil
-	return s.WithBuffers(blueprint.Of(p).Writes(g.Nodes), func(b *state.Buffer) { b.Written = true }), nil
 }
 
 // holds reports whether the commit has the file, or a config in the folder.

@@ -51,8 +51,9 @@ func (j *job) accept(load func() loaded) (g *graph.Graph, err error) {
 	return g, err
 }
 
-// load reads the config for the device that a state is on.
-func (j *job) load(s *state.State) (*graph.Graph, error) {
+// load reads the config for the device that the workspace is on.
+func (j *job) load() (*graph.Graph, error) {
+	s := j.State()
 	return j.accept(func() loaded { return j.loadFor(s.Target(), s.Graph) })
 }
 
@@ -65,7 +66,7 @@ func (j *job) openAndLoad() (*apply.Engine, *graph.Graph, error) {
 	var onGPU bool
 	if j.engine.Load() == nil && j.recorded.Graph == nil {
 		ahead.Go(func() {
-			if target, onGPU = apply.GPUTarget(j.Device); onGPU {
+			if target, onGPU = gpuTarget(j.Device); onGPU {
 				early = j.loadFor(target, nil)
 			}
 		})
@@ -75,7 +76,7 @@ func (j *job) openAndLoad() (*apply.Engine, *graph.Graph, error) {
 		return nil, nil, err
 	}
 	g, err := j.accept(func() loaded {
-		s := engine.State()
+		s := j.State()
 		if ahead.Wait(); onGPU && target == s.Target() {
 			return early
 		}
@@ -84,7 +85,8 @@ func (j *job) openAndLoad() (*apply.Engine, *graph.Graph, error) {
 	return engine, g, err
 }
 
-func (j *job) newPlan(s *state.State, g *graph.Graph, opts plan.Options) (p *plan.Plan, err error) {
+// newPlan plans from the workspace's present state.
+func (j *job) newPlan(g *graph.Graph, opts plan.Options) (p *plan.Plan, err error) {
 	j.planning.Lock()
 	defer j.planning.Unlock()
 	for i := range g.Buffers {
@@ -92,9 +94,13 @@ func (j *job) newPlan(s *state.State, g *graph.Graph, opts plan.Options) (p *pla
 			return nil, fmt.Errorf("%s: %s is external: only a Go program that embeds gplan can supply its memory", b.Pos, b.Address)
 		}
 	}
-	opts.Previous, opts.Span = j.applied.Load(), j.span()
+	opts.Span = j.span()
 	err = j.timed(Planning, func() (err error) {
-		p, err = plan.New(s, g, opts)
+		if engine := j.engine.Load(); engine != nil {
+			p, err = engine.Plan(g, opts)
+		} else {
+			p, err = plan.New(hidden.New[state.State](j.recorded), g, opts)
+		}
 		return err
 	})
 	return p, err
@@ -102,12 +108,11 @@ func (j *job) newPlan(s *state.State, g *graph.Graph, opts plan.Options) (p *pla
 
 // plan answers without a turn, so that it can during a replay.
 func (j *job) plan() error {
-	s := j.State()
-	g, err := j.load(s)
+	g, err := j.load()
 	if err != nil {
 		return err
 	}
-	p, err := j.newPlan(s, g, j.Options)
+	p, err := j.newPlan(g, j.Options)
 	if err != nil {
 		return err
 	}
@@ -144,7 +149,7 @@ func (j *job) applyConfig() (*apply.Engine, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	p, err := j.newPlan(engine.State(), g, j.Options)
+	p, err := j.newPlan(g, j.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -162,7 +167,7 @@ func (j *job) applyConfig() (*apply.Engine, error) {
 		}
 	}
 	err = j.carryOut(engine, p)
-	if saved != nil && engine.Applied() == p {
+	if saved != nil && hidden.Of(engine).Applied() == hidden.Of(p) {
 		err = errors.Join(err, j.at.spend(saved.ID))
 	}
 	return engine, err

@@ -42,7 +42,7 @@ func (j *job) test() error {
 	if !engine.State().Target().Native {
 		g, j.Options.Unoptimized = spaced(g), true
 	}
-	p, err := j.newPlan(engine.State(), g, j.Options)
+	p, err := j.newPlan(g, j.Options)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (j *job) test() error {
 			return err
 		})
 	}
-	checks := slices.Clone(engine.State().Graph.Checks)
+	checks := slices.Clone(engine.State().Graph().Checks)
 	if len(checks) == 0 {
 		j.note("The config has no check block, so this only looks for faults in one replay.")
 		return advance(1)

@@ -33,7 +33,7 @@ func (j *job) readOutputs(engine *apply.Engine) error {
 		return nil
 	}
 	var names []string
-	for _, declared := range engine.State().Graph.Outputs {
+	for _, declared := range engine.State().Graph().Outputs {
 		if names = append(names, declared.Name); j.Name != "" && j.Name != declared.Name {
 			continue
 		}
@@ -70,7 +70,7 @@ func (j *job) readElements(engine *apply.Engine, region graph.Region, output *Ou
 }
 
 func (j *job) saveOutputs(engine *apply.Engine) error {
-	for _, output := range engine.State().Graph.Outputs {
+	for _, output := range engine.State().Graph().Outputs {
 		if output.File == "" {
 			continue
 		}

@@ -4,22 +4,24 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/gplan-dev/gplan/apply"
+	"github.com/gplan-dev/gplan/internal/devicespec"
+	"github.com/gplan-dev/gplan/internal/handover"
+	"github.com/gplan-dev/gplan/internal/hidden"
 	"github.com/gplan-dev/gplan/internal/phrase"
-	"github.com/gplan-dev/gplan/state"
+	"github.com/gplan-dev/gplan/internal/record"
 )
 
-// durable is the apply.Keeper of a daemon's engine.
+// durable is the handover.Keeper of a daemon's engine.
 type durable struct {
 	Keeper
 	workspace *Workspace
 }
 
-func (d durable) Expect(s *state.State)       { d.workspace.store.Expect(s) }
-func (d durable) Record(s *state.State) error { return d.workspace.store.Record(s) }
+func (d durable) Expect(s *record.State)       { d.workspace.store.Expect(s) }
+func (d durable) Record(s *record.State) error { return d.workspace.store.Record(s) }
 
 // onDevice runs work in its turn, on what is applied.
 func (j *job) onDevice(work func(*apply.Engine) error) error {
@@ -54,43 +56,41 @@ func (j *job) open() (*apply.Engine, error) {
 		}
 	}
 	engine := j.engine.Load()
-	j.response.Device = deviceSpec(engine.State().Devices)
+	j.response.Device = deviceSpec(j.State().Devices)
 	return engine, nil
 }
 
 func (j *job) openEngine() error {
 	s := j.recorded
 	opts := apply.Options{Device: j.Device, Checked: j.Verb == Test, Progress: j.progress}
-	names, _ := apply.DeviceNames(j.Device)
-	if s.Graph != nil && (!s.Stopped || names == nil || !j.Verb.Changes()) {
+	auto := chosen(j.Device).Kind == devicespec.Auto
+	if s.Graph != nil && (!s.Stopped || auto || !j.Verb.Changes()) {
 		// A bare cpu may be fewer devices than were open.
 		if opts.Device = deviceSpec(s.Devices); opts.Device == "cpu" {
 			opts.Device += ":0" + strings.Repeat(",0", len(s.Devices)-1)
 		}
 	}
-	if j.keeper != nil {
-		opts.Keeper = durable{j.keeper, j.Workspace}
-	}
 	engine, err := apply.Open(opts)
 	if err != nil {
 		return fmt.Errorf("cannot open the device: %w", err)
 	}
-	if s.Graph == nil && names == nil && engine.State().Devices[0].Name == "cpu" {
+	if s.Graph == nil && auto && !engine.State().Target().Native {
 		j.note("No NVIDIA GPU was found, so this runs on the CPU device.")
 	}
-	if err := j.takeOver(engine); err != nil {
+	if err := j.takeOver(hidden.Of(engine)); err != nil {
 		return errors.Join(err, engine.Close())
 	}
 	j.engine.Store(engine)
 	return nil
 }
 
-func (j *job) takeOver(engine *apply.Engine) error {
+func (j *job) takeOver(engine handover.Engine) error {
 	if j.keeper == nil {
 		return nil
 	}
-	if j.recorded.Stopped {
-		if err := engine.Resume(j.ctx, j.recorded, j.at.stoppedData()); err != nil {
+	keeper := durable{j.keeper, j.Workspace}
+	if j.recorded.Stopped && j.recorded.Graph != nil {
+		if err := engine.Resume(j.ctx, keeper, j.recorded, j.at.stoppedData()); err != nil {
 			return fmt.Errorf("cannot resume the stopped workspace: %w\nIts saved data was left as it is. gplan destroy discards it", err)
 		}
 		// The state no longer names the file, and the next stop writes over it if it stays.
@@ -103,7 +103,7 @@ func (j *job) takeOver(engine *apply.Engine) error {
 			return err
 		}
 	}
-	if err := engine.Adopt(j.recorded, j.keeper.Inherited()); err != nil {
+	if err := engine.Adopt(keeper, j.recorded, j.keeper.Inherited()); err != nil {
 		return err
 	}
 	for _, memory := range j.keeper.Inherited() {
@@ -116,33 +116,4 @@ func (w *Workspace) progress(label string, done, total int64) {
 	if running := w.current.Load(); running != nil && running.Progress {
 		running.console.Tell(Event{Progress: &Progress{Label: label, Done: done, Total: total}})
 	}
-}
-
-// deviceSpec is the value of -device that opens these devices.
-func deviceSpec(devices []state.Device) string {
-	var ordinals []string
-	for _, device := range devices {
-		if ordinal, ok := strings.CutPrefix(device.Name, "cuda:"); ok {
-			ordinals = append(ordinals, ordinal)
-		} else {
-			return device.Name
-		}
-	}
-	if ordinals == nil {
-		return ""
-	}
-	return "cuda:" + strings.Join(ordinals, ",")
-}
-
-// Serves reports whether the devices that hold the workspace's memory, if any, are those that spec asks for.
-func (w *Workspace) Serves(spec string) bool {
-	s := w.State()
-	names, _ := apply.DeviceNames(spec)
-	if names == nil || w.engine.Load() == nil && (s.Graph == nil || s.Stopped) {
-		return true
-	}
-	if names[0] == "cpu" {
-		return s.Devices[0].Name == "cpu" && len(names) <= len(s.Devices)
-	}
-	return slices.EqualFunc(names, s.Devices, func(name string, device state.Device) bool { return name == device.Name })
 }

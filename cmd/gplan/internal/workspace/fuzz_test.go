@@ -13,9 +13,9 @@ import (
 	"testing"
 
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/record"
 	"github.com/gplan-dev/gplan/internal/sealed"
 	"github.com/gplan-dev/gplan/plan"
-	"github.com/gplan-dev/gplan/state"
 )
 
 func readSealed(t testing.TB, path string) (values []any) {
@@ -145,7 +145,7 @@ func FuzzState(f *testing.F) {
 		writeSealed(t, whole, entries[:1])
 		writeSealed(t, journal, entries[1:])
 		// A state may rightly hold gigabytes, but filling them would only be slow.
-		if w, err := Recorded(r.at, true); err != nil || slices.ContainsFunc(w.State().Arenas, func(a state.Arena) bool { return a.Size > 1<<26 }) {
+		if w, err := Recorded(r.at, true); err != nil || slices.ContainsFunc(w.State().Arenas, func(a record.Arena) bool { return a.Size > 1<<26 }) {
 			return
 		}
 		for _, request := range []Request{

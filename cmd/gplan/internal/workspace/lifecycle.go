@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/gplan-dev/gplan/state"
+	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/record"
 )
 
 // stop saves what the config cannot reproduce. Only if that works is the workspace over.
@@ -13,7 +14,7 @@ func (j *job) stop() error {
 	if s := j.State(); s.Graph != nil && !s.Stopped {
 		engine, err := j.open()
 		if err == nil {
-			err = engine.Suspend(j.at.stoppedData())
+			err = hidden.Of(engine).Suspend(j.at.stoppedData())
 		}
 		if err != nil {
 			return fmt.Errorf("cannot save the data, so it stays on the device: %w", err)
@@ -45,7 +46,7 @@ func (j *job) destroy() error {
 
 // Forget deletes a workspace's state and saved data. The caller holds its lock.
 func Forget(at Location) error {
-	return errors.Join(state.Remove(at.StateDir), os.RemoveAll(at.stoppedData()))
+	return errors.Join(record.Remove(at.StateDir), os.RemoveAll(at.stoppedData()))
 }
 
 // between runs work if no verb has the turn.
@@ -76,8 +77,8 @@ func (w *Workspace) Relocate(stateDir string) (err error) {
 		if err = moved.Create(); err != nil {
 			return
 		}
-		var store *state.Store
-		if store, err = state.Open(stateDir); err == nil {
+		var store *record.Store
+		if store, err = record.Open(stateDir); err == nil {
 			w.store, w.at.StateDir = store, stateDir
 		}
 	})

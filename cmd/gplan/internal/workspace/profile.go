@@ -8,6 +8,7 @@ import (
 
 	"github.com/gplan-dev/gplan/apply"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/profile"
+	"github.com/gplan-dev/gplan/internal/hidden"
 )
 
 // mostTracedRuns keeps the trace of a long loop to a size that Perfetto opens.
@@ -22,7 +23,7 @@ func (j *job) profile(engine *apply.Engine) error {
 	if err != nil {
 		return err
 	}
-	applied := engine.Applied()
+	applied := hidden.Of(engine).Applied()
 	if j.response.Profile = profile.Measured(applied.Optimized.Nodes, measured, j.response.Device, j.Streams); j.TraceFile == "" {
 		return nil
 	}

@@ -6,6 +6,8 @@ import (
 	"math"
 
 	"github.com/gplan-dev/gplan/apply"
+	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/record"
 	"github.com/gplan-dev/gplan/internal/tensor"
 	"github.com/gplan-dev/gplan/plan"
 )
@@ -14,12 +16,12 @@ import (
 const UntilFeedsEnd = math.MaxInt64
 
 func (j *job) replayApplied(engine *apply.Engine) error {
-	if s := engine.State(); j.Options.Reset {
-		p, err := j.newPlan(s, s.Graph, plan.Options{Reset: true, Unoptimized: s.Unoptimized})
+	if s := j.State(); j.Options.Reset {
+		p, err := j.newPlan(s.Graph, plan.Options{Reset: true, Unoptimized: s.Unoptimized})
 		if err != nil {
 			return err
 		}
-		if err := checkDataFiles(p); err != nil {
+		if err := checkDataFiles(hidden.Of(p).Next); err != nil {
 			return err
 		}
 		if err := j.carryOut(engine, p); err != nil {
@@ -30,9 +32,9 @@ func (j *job) replayApplied(engine *apply.Engine) error {
 }
 
 // checkDataFiles keeps a reset, which reads no config, from discarding what it could not refill.
-func checkDataFiles(p *plan.Plan) error {
-	for i, condition := range p.Next.Buffers {
-		if b := &p.Next.Graph.Buffers[i]; condition.Pending && b.Initial.File != nil {
+func checkDataFiles(next *record.State) error {
+	for i, condition := range next.Buffers {
+		if b := &next.Graph.Buffers[i]; condition.Pending && b.Initial.File != nil {
 			contents, err := tensor.Open(b.Initial, b.Type, b.Shape)
 			if err != nil {
 				return fmt.Errorf("cannot refill %s: %w; run gplan apply -reset", b.Address, err)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/hidden"
 	"github.com/gplan-dev/gplan/internal/sealed"
 	"github.com/gplan-dev/gplan/plan"
 )
@@ -60,9 +61,10 @@ func (j *job) savePlan(p *plan.Plan) error {
 	if err != nil {
 		return err
 	}
+	prior := hidden.Of(p).Prior
 	line, err := sealed.Seal(savedPlanVersion, SavedPlan{
-		ID: rand.Text(), Workspace: workspace, Lineage: p.Prior.Lineage, Serial: p.Prior.Serial, Destroys: strings.Count(spent, destroyed),
-		Variables: j.Variables, Options: j.Options, Inputs: inputs(p.Next.Graph), Summary: p.Summary,
+		ID: rand.Text(), Workspace: workspace, Lineage: prior.Lineage, Serial: prior.Serial, Destroys: strings.Count(spent, destroyed),
+		Variables: j.Variables, Options: j.Options, Inputs: inputs(hidden.Of(p).Next.Graph), Summary: p.Summary,
 	})
 	if err != nil {
 		return err
@@ -94,10 +96,10 @@ func (j *job) checkFresh(saved *SavedPlan, p *plan.Plan) error {
 	if strings.Contains(spent, saved.ID) {
 		return j.stale("it has been applied already")
 	}
-	if saved.Lineage != p.Prior.Lineage || saved.Serial != p.Prior.Serial || saved.Destroys < strings.Count(spent, destroyed) {
+	if prior := hidden.Of(p).Prior; saved.Lineage != prior.Lineage || saved.Serial != prior.Serial || saved.Destroys < strings.Count(spent, destroyed) {
 		return j.stale("what is applied has changed since")
 	}
-	now := inputs(p.Next.Graph)
+	now := inputs(hidden.Of(p).Next.Graph)
 	for i, input := range now {
 		if i >= len(saved.Inputs) || saved.Inputs[i].Digest != input.Digest {
 			return j.stale(input.Path + " has changed since")

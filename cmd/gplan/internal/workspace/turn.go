@@ -38,9 +38,6 @@ func (j *job) inTurn(work func() error) error {
 	err := work()
 	end()
 	j.current.Store(nil)
-	if engine := j.engine.Load(); engine != nil {
-		j.applied.Store(engine.Applied())
-	}
 	if j.Ruin() != nil {
 		err, j.ends = j.explainRuin(err), true
 	}

@@ -31,7 +31,7 @@ func (j *job) watch() error {
 		if skip {
 			start = j.Since
 			// Loading tells which files to follow. Its mistakes were told before.
-			_, _ = j.load(j.State())
+			_, _ = j.load()
 		} else if err := j.round(request); err != nil {
 			return err
 		}

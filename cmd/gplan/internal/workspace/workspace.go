@@ -14,8 +14,8 @@ import (
 	"github.com/gplan-dev/gplan/apply"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/otlp"
 	"github.com/gplan-dev/gplan/config"
-	"github.com/gplan-dev/gplan/plan"
-	"github.com/gplan-dev/gplan/state"
+	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/record"
 )
 
 // Workspace is one config with its state and, once a verb needs it, its engine.
@@ -24,12 +24,10 @@ type Workspace struct {
 	at Location
 	// keeper and store are nil where nothing outlives the process.
 	keeper Keeper
-	store  *state.Store
+	store  *record.Store
 	// recorded is the state until there is an engine.
-	recorded *state.State
+	recorded *record.State
 	engine   atomic.Pointer[apply.Engine]
-	// applied is the engine's Applied, for a plan made outside a turn.
-	applied atomic.Pointer[plan.Plan]
 
 	turn    chan struct{}
 	current atomic.Pointer[job]
@@ -55,14 +53,14 @@ var ErrOver = errors.New("the workspace was stopped")
 
 // Scratch returns a workspace with no state, for verbs that start afresh.
 func Scratch(at Location) *Workspace {
-	return &Workspace{at: at, recorded: &state.State{}, loader: config.NewLoader(at.Path), turn: make(chan struct{}, 1), over: make(chan struct{})}
+	return &Workspace{at: at, recorded: &record.State{}, loader: config.NewLoader(at.Path), turn: make(chan struct{}, 1), over: make(chan struct{})}
 }
 
 // Recorded returns a workspace that answers from its record alone, with no
 // device. Unless a daemon holds its memory, what was not saved counts as lost.
 func Recorded(at Location, held bool) (*Workspace, error) {
 	w := Scratch(at)
-	_, err := w.readRecord(func(*state.State) bool { return held })
+	_, err := w.readRecord(func(*record.State) bool { return held })
 	return w, err
 }
 
@@ -71,7 +69,7 @@ func Recorded(at Location, held bool) (*Workspace, error) {
 func Durable(at Location, keeper Keeper) (w *Workspace, err error) {
 	w = Scratch(at)
 	w.keeper = keeper
-	w.store, err = w.readRecord(func(s *state.State) bool {
+	w.store, err = w.readRecord(func(s *record.State) bool {
 		for _, arena := range s.Arenas {
 			if keeper.Inherited()[arena.ID] == nil {
 				return false
@@ -97,8 +95,8 @@ func Durable(at Location, keeper Keeper) (w *Workspace, err error) {
 	return w, nil
 }
 
-func (w *Workspace) readRecord(held func(*state.State) bool) (*state.Store, error) {
-	store, err := state.Open(w.at.StateDir)
+func (w *Workspace) readRecord(held func(*record.State) bool) (*record.Store, error) {
+	store, err := record.Open(w.at.StateDir)
 	if err != nil {
 		return nil, fmt.Errorf("%w\nIt was left as it is. gplan destroy forgets the workspace and its data", err)
 	}
@@ -114,9 +112,9 @@ func (w *Workspace) readRecord(held func(*state.State) bool) (*state.Store, erro
 }
 
 // State is what the workspace holds now.
-func (w *Workspace) State() *state.State {
+func (w *Workspace) State() *record.State {
 	if engine := w.engine.Load(); engine != nil {
-		return engine.State()
+		return hidden.Of(engine.State())
 	}
 	return w.recorded
 }

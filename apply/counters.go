@@ -1,0 +1,110 @@
+package apply
+
+import (
+	"slices"
+
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/blueprint"
+	"github.com/gplan-dev/gplan/internal/record"
+)
+
+// savedCounter is a counter in a snapshot.
+type savedCounter struct {
+	counterKey
+	// Since is the count of replays at which it began.
+	Since int64 `json:"since"`
+}
+
+type counterKey struct {
+	Node  graph.Address `json:"node"`
+	Arg   int           `json:"arg"`
+	At    int           `json:"at"`
+	Start int64         `json:"start"`
+	Step  int64         `json:"step"`
+}
+
+func keyOf(n *graph.Node, arg int, c graph.Counter) counterKey {
+	return counterKey{n.Address, arg, c.At, c.Start, c.Step}
+}
+
+// anywhere is the key of every counter with the same two numbers.
+func (k counterKey) anywhere() counterKey { return counterKey{Start: k.Start, Step: k.Step} }
+
+// saveCounters lists a counter only if the first with its two numbers does not stand for it.
+func saveCounters(nodes []graph.Node) []savedCounter {
+	saved, first := []savedCounter{}, map[counterKey]int64{}
+	for n := range graph.Walk(nodes) {
+		kernel, ok := n.Op.(*graph.Kernel)
+		for i := 0; ok && i < len(kernel.Args); i++ {
+			for _, c := range kernel.Args[i].Counters {
+				key := keyOf(n, i, c)
+				if since, seen := first[key.anywhere()]; !seen {
+					first[key.anywhere()] = c.Since
+				} else if since == c.Since {
+					continue
+				}
+				saved = append(saved, savedCounter{key, c.Since})
+			}
+		}
+	}
+	return saved
+}
+
+// restoreCounters sets the count of replays, and has each counter go on as the saved
+// one in its place, or else as the first with its two numbers. Any other starts over.
+func (e *Engine) restoreCounters(replays int64, saved []savedCounter) error {
+	began := map[counterKey]int64{}
+	for _, c := range slices.Backward(saved) {
+		began[c.counterKey], began[c.anywhere()] = c.Since, c.Since
+	}
+	next := *e.state()
+	next.Replays = replays
+	nodes, changed := restamp(next.Graph.Nodes, func(key counterKey) int64 {
+		for _, key := range []counterKey{key, key.anywhere()} {
+			if since, ok := began[key]; ok {
+				return since
+			}
+		}
+		return replays
+	})
+	if !changed {
+		return e.recordDone(&next)
+	}
+	next.Graph = new(*next.Graph)
+	next.Graph.Nodes = nodes
+	return e.rebind(&next)
+}
+
+func restamp(nodes []graph.Node, since func(counterKey) int64) (_ []graph.Node, changed bool) {
+	nodes = slices.Clone(nodes)
+	for i := range nodes {
+		n := &nodes[i]
+		if kernel := blueprint.StampCounters(n, func(arg int, c graph.Counter) int64 { return since(keyOf(n, arg, c)) }); kernel != nil {
+			n.Op, changed = kernel, true
+		}
+		bodies := n.Bodies()
+		for j := range bodies {
+			if body, inner := restamp(bodies[j], since); inner {
+				bodies[j], changed = body, true
+				*n = n.WithBodies(bodies)
+			}
+		}
+	}
+	return nodes, changed
+}
+
+// rebind goes on from a state whose graph differs from the applied one in its counters alone.
+func (e *Engine) rebind(next *record.State) (err error) {
+	defer e.cleanUp(&err)
+	b, err := e.bind(next)
+	if err != nil {
+		return err
+	}
+	if _, err := b.allocate(); err != nil {
+		return err
+	}
+	b.unpublished = e.applied.unpublished
+	e.discardInstance()
+	e.workBy(b)
+	return e.recordDone(next)
+}

@@ -1,0 +1,38 @@
+// Package handover is how a daemon's engines pass their data on: through a
+// keeper while it stays on the device, and through a file when it does not.
+package handover
+
+import (
+	"context"
+	"os"
+
+	"github.com/gplan-dev/gplan/internal/blueprint"
+	"github.com/gplan-dev/gplan/internal/record"
+)
+
+// Engine is the side of an apply.Engine that is hidden in it.
+type Engine interface {
+	// Adopt takes over what an earlier engine left with the keeper: its last
+	// state, and the memory of each arena by ID. The caller closes the files.
+	// A state with nothing applied needs no memory.
+	Adopt(keeper Keeper, s *record.State, memory map[int]*os.File) error
+	// Suspend saves to a file all that Resume needs besides the state, and then
+	// records the state as stopped. The engine is then only good for Close.
+	Suspend(path string) error
+	// Resume takes over a stopped state, perhaps on other devices, with the file that
+	// Suspend saved. A buffer whose data file has changed stays unfilled until the next apply.
+	Resume(ctx context.Context, keeper Keeper, s *record.State, path string) error
+	// Applied is the blueprint that the engine works by, or nil.
+	Applied() *blueprint.Blueprint
+}
+
+// Keeper holds what a later engine needs to adopt this one's data. It lives on after Close.
+type Keeper interface {
+	// Record stores a state before the engine acts on it.
+	Record(*record.State) error
+	// Expect says that a state which differs much from the last is likely to be recorded next.
+	Expect(*record.State)
+	// Hold keeps a copy of an arena's descriptor, until Release.
+	Hold(arena int, memory *os.File) error
+	Release(arena int)
+}
