@@ -1,13 +1,11 @@
 package apply
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
@@ -67,30 +65,12 @@ func (e heir) inherit(s *record.State) *record.State {
 	return next
 }
 
-// irreproducible reports whether a buffer's initial contents cannot stand in for it.
-func irreproducible(b record.Buffer) bool { return b.Written || b.Prepared }
-
-// lostItsFile reports whether a buffer was filled from a file that no longer holds those contents.
-func lostItsFile(b *graph.Buffer) bool {
-	if b.Initial.File == nil || tensor.Unchanged(b.Initial.File) {
-		return false
-	}
-	contents, err := tensor.Open(b.Initial, b.Type, b.Shape)
-	return err != nil || contents.Close() != nil
-}
-
 func (e heir) Suspend(path string) error {
 	if err := e.holding(); err != nil {
 		return err
 	}
 	s := e.state()
-	var unique []int
-	for i, condition := range s.Buffers {
-		if irreproducible(condition) || condition.Arena != 0 && !condition.Pending && lostItsFile(&s.Graph.Buffers[i]) {
-			unique = append(unique, i)
-		}
-	}
-	if err := e.save(path, unique); err != nil {
+	if err := e.save(path, append(s.Indexes(handover.Irreproducible), handover.Orphans(s)...)); err != nil {
 		return err
 	}
 	next := *s
@@ -129,8 +109,7 @@ func (e heir) Resume(ctx context.Context, keeper handover.Keeper, s *record.Stat
 
 // reload gives a buffer what it held at the stop, or leaves it pending if its data file has changed since.
 func (b *binding) reload(ctx context.Context, buffer *graph.Buffer, condition *record.Buffer, snapshot *tensor.Snapshot) error {
-	_, saved := slices.BinarySearchFunc(snapshot.Entries, string(buffer.Address), func(e tensor.Entry, name string) int { return cmp.Compare(e.Name, name) })
-	if saved || irreproducible(*condition) {
+	if snapshot.Holds(string(buffer.Address)) || handover.Irreproducible(*condition) {
 		return b.loadSaved(ctx, buffer, snapshot)
 	}
 	if condition.Arena == 0 || condition.Pending {

@@ -19,7 +19,7 @@ const (
 // ParseAddress checks an address that a person typed.
 func ParseAddress(text string) (Address, error) {
 	step := namePattern + `(?:` + keyPattern + `)?`
-	if !regexp.MustCompile(`^` + step + `(?:\.` + step + `)+$`).MatchString(text) {
+	if !regexp.MustCompile(`^(?:setup(?:\[\d+\])?|` + step + `(?:\.` + step + `)+)$`).MatchString(text) {
 		return "", fmt.Errorf(`%q is not an address, such as buffer.x, buffer.x[0] or buffer.x["left"]`, text)
 	}
 	return Address(text), nil

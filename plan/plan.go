@@ -204,7 +204,7 @@ func (p *planner) checkReplace() error {
 	for _, address := range p.opts.Replace {
 		found := slices.ContainsFunc(p.new.Buffers, func(b graph.Buffer) bool { return address.Contains(b.Address) }) ||
 			slices.ContainsFunc(p.new.Setups, func(s graph.Setup) bool { return address.Contains(s.Address) })
-		for n := range graph.Walk(p.new.Nodes) {
+		for n := range p.new.AllNodes() {
 			found = found || address.Contains(n.Address)
 		}
 		if !found {

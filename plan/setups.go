@@ -54,7 +54,7 @@ func (p *planner) diffSetups() {
 			}
 		}
 		old := olds[setup.Address]
-		if old == nil || p.opts.Reset || p.replaces(setup.Address) || slices.Contains(p.Prior.PendingSetups, old.Address) || !p.sameSteps(old.Nodes, setup.Nodes) {
+		if old == nil || p.opts.Reset || p.reruns(setup) || slices.Contains(p.Prior.PendingSetups, old.Address) || !p.sameSteps(old.Nodes, setup.Nodes) {
 			run(i)
 		}
 	}
@@ -76,6 +76,16 @@ func (p *planner) diffSetups() {
 		p.Next.PendingSetups = append(p.Next.PendingSetups, setup.Address)
 		p.change(setup.Address, setup.Pos, action, nil)
 	}
+}
+
+// reruns reports whether a setup, or one of its nodes, is to be replaced.
+func (p *planner) reruns(setup graph.Setup) bool {
+	for n := range graph.Walk(setup.Nodes) {
+		if p.replaces(n.Address) {
+			return true
+		}
+	}
+	return p.replaces(setup.Address)
 }
 
 // sameSteps reports whether two lists do the same in the same order. Unlike a

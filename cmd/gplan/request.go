@@ -99,6 +99,13 @@ func transfers(cmd *cli.Command, flag string) ([]workspace.Transfer, error) {
 		if transfer.Path == workspace.Pipe && usesPipe(all) {
 			return nil, fmt.Errorf("only one -%s can use the pipe", flag)
 		}
+		for _, other := range all {
+			if flag == "feed" && other.Buffer == transfer.Buffer {
+				return nil, fmt.Errorf("%s has two feeds", transfer.Buffer)
+			} else if flag == "collect" && other.Path == transfer.Path {
+				return nil, fmt.Errorf("both %s and %s would be collected in %s", other.Buffer, transfer.Buffer, transfer.Path)
+			}
+		}
 		all = append(all, transfer)
 	}
 	return all, nil

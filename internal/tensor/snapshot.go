@@ -189,6 +189,12 @@ func (s *Snapshot) Verify() error {
 	return nil
 }
 
+// Holds reports whether a tensor has the name.
+func (s *Snapshot) Holds(name string) bool {
+	_, ok := s.header.tensors[name]
+	return ok
+}
+
 // Open returns one tensor's bytes, which can be read until the snapshot is closed.
 func (s *Snapshot) Open(name string) (*Reader, error) {
 	a, err := s.header.locate(s.in, name)

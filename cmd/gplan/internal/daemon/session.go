@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
@@ -22,6 +23,7 @@ type session struct {
 	// ctx ends when the client interrupts, or is gone.
 	ctx     context.Context
 	answers chan bool
+	reading sync.Once
 }
 
 // ErrInterrupted is the cause of a command's end after Ctrl-C or a signal.
@@ -186,6 +188,8 @@ func (s *session) Out() io.Writer { return s.stdout }
 
 // Read never blocks in the client's standard input, where it would outlast the client and take what is meant for a later command.
 func (s *session) Read(p []byte) (int, error) {
+	// What is read is gone, so the client cannot offer the command to another worker.
+	s.reading.Do(func() { s.send(reply{Began: time.Now()}) })
 	for s.ctx.Err() == nil {
 		if ready, err := readable(s.stdin, housekeeping); err != nil {
 			return 0, err

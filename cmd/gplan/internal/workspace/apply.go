@@ -9,9 +9,11 @@ import (
 	"github.com/gplan-dev/gplan/apply"
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/handover"
 	"github.com/gplan-dev/gplan/internal/hidden"
 	"github.com/gplan-dev/gplan/internal/loading"
 	"github.com/gplan-dev/gplan/internal/phrase"
+	"github.com/gplan-dev/gplan/internal/record"
 	"github.com/gplan-dev/gplan/internal/tensor"
 	"github.com/gplan-dev/gplan/plan"
 	"github.com/gplan-dev/gplan/state"
@@ -99,11 +101,19 @@ func (j *job) newPlan(g *graph.Graph, opts plan.Options) (p *plan.Plan, err erro
 		if engine := j.engine.Load(); engine != nil {
 			p, err = engine.Plan(g, opts)
 		} else {
-			p, err = plan.New(hidden.New[state.State](j.recorded), g, opts)
+			p, err = plan.New(hidden.New[state.State](j.foreseen()), g, opts)
 		}
 		return err
 	})
 	return p, err
+}
+
+// foreseen is the state that an engine would take over.
+func (w *Workspace) foreseen() *record.State {
+	if w.recorded.Stopped {
+		return handover.Resumed(w.recorded, w.at.stoppedData())
+	}
+	return w.recorded
 }
 
 // plan answers without a turn, so that it can during a replay.

@@ -17,6 +17,7 @@ func (p pipe) Read(to []byte) (int, error) {
 }
 
 func (p pipe) Write(from []byte) (int, error) {
+	p.job.piped.Store(true)
 	return unlessDone(p.job.ctx, lastFrames, func() (int, error) { return p.job.console.Out().Write(from) })
 }
 

@@ -100,10 +100,33 @@ func (w *Workspace) Abandon(console Console) {
 func (j *job) limited(phase Phase, work func() error) error {
 	if j.Timeout > 0 {
 		left := j.Timeout - time.Duration((j.response.Timings[Applying]+j.response.Timings[Replaying])*float64(time.Millisecond))
-		defer time.AfterFunc(left, func() { j.cancel(fmt.Errorf("timed out after %s", j.Timeout)) }).Stop()
-		defer time.AfterFunc(left+graceAfterTimeout, j.abandon).Stop()
+		defer j.cancelAfter(left)()
+		done := make(chan struct{})
+		defer close(done)
+		go j.abandonAfter(left+graceAfterTimeout, done)
 	}
 	return j.timed(phase, work)
+}
+
+// cancelAfter times the verb out, if the request has a timeout and stop is not called first.
+func (j *job) cancelAfter(left time.Duration) (stop func() bool) {
+	return time.AfterFunc(left, func() {
+		if j.Timeout > 0 {
+			j.cancel(fmt.Errorf("timed out after %s", j.Timeout))
+		}
+	}).Stop
+}
+
+// abandonAfter waits longer for a verb that writes to a pipe, as it may be the reader that is slow.
+func (j *job) abandonAfter(wait time.Duration, done <-chan struct{}) {
+	for again := true; again; again, wait = j.piped.Swap(false), lastFrames+graceAfterTimeout {
+		select {
+		case <-done:
+			return
+		case <-time.After(wait):
+		}
+	}
+	j.abandon()
 }
 
 // explainRuin adds to a fault or a hang what became of the data, and how to go on.

@@ -142,6 +142,8 @@ type job struct {
 	cancel context.CancelCauseFunc
 	// changes counts those of the plan that was applied.
 	changes int
+	// piped is set by each write to the console.
+	piped atomic.Bool
 	// ends says that the workspace is over once this verb is.
 	ends bool
 }
@@ -190,7 +192,10 @@ func (j *job) dispatch() error {
 	case Read:
 		return j.onDevice(j.read)
 	case Write:
-		return j.onDevice(j.write)
+		if j.Transfer.Path == Pipe {
+			return j.writePiped()
+		}
+		return j.onDevice(j.writeFile)
 	case Save:
 		return j.onDevice(j.save)
 	case Restore:

@@ -2,15 +2,12 @@ package workspace
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/gplan-dev/gplan/apply"
 	"github.com/gplan-dev/gplan/graph"
-	"github.com/gplan-dev/gplan/internal/phrase"
 	"github.com/gplan-dev/gplan/internal/tensor"
 )
 
@@ -102,57 +99,4 @@ func (j *job) export(engine *apply.Engine, region graph.Region, path, key string
 		return err
 	}
 	return file.Commit()
-}
-
-func (j *job) read(engine *apply.Engine) error {
-	b, err := engine.Buffer(j.Transfer.Buffer)
-	if err != nil {
-		return err
-	}
-	return j.export(engine, b.Region(), j.Transfer.Path, string(b.Address), b.Type, b.Shape)
-}
-
-func (j *job) write(engine *apply.Engine) error {
-	b, err := engine.Buffer(j.Transfer.Buffer)
-	if err != nil {
-		return err
-	}
-	var contents *tensor.Reader
-	if j.Transfer.Path == Pipe {
-		contents, err = tensor.OpenStream(pipe{j}, "standard input", b.Type, b.Shape)
-	} else {
-		contents, err = tensor.OpenFile(j.Transfer.Path, b.Type, b.Shape)
-	}
-	if err != nil {
-		return err
-	}
-	return errors.Join(engine.Write(j.ctx, b.Address, contents), contents.Close())
-}
-
-func (j *job) save(engine *apply.Engine) error {
-	if suspect := engine.State().HalfWritten(); suspect != nil {
-		j.note("Warning: these may be half written: %s.", phrase.Addresses(suspect))
-	}
-	j.response.Buffers = engine.State().Written()
-	return engine.Save(j.SaveTo)
-}
-
-func (j *job) restore(engine *apply.Engine) error {
-	snapshot, err := tensor.OpenSnapshot(j.RestoreFrom)
-	if err != nil {
-		return err
-	}
-	defer snapshot.Close()
-	if err := engine.Restore(j.ctx, j.RestoreFrom); err != nil {
-		return err
-	}
-	restored := map[graph.Address]bool{}
-	for _, entry := range snapshot.Entries {
-		restored[graph.Address(entry.Name)] = true
-		j.response.Buffers = append(j.response.Buffers, graph.Address(entry.Name))
-	}
-	if others := slices.DeleteFunc(engine.State().Written(), func(a graph.Address) bool { return restored[a] }); len(others) > 0 {
-		j.note("Warning: the snapshot does not hold %s. What was written there stays.", phrase.Addresses(others))
-	}
-	return nil
 }
