@@ -78,6 +78,9 @@ func (c *Client) Do(ctx context.Context, request workspace.Request) (response wo
 			return response, err
 		}
 	}
+	if request.Verb == workspace.Destroy && errors.Is(err, errNotBegun) {
+		return c.destroyUnanswered(ctx, request)
+	}
 	return response, fmt.Errorf("%w; see %s", err, logPath(c.At))
 }
 

@@ -38,8 +38,10 @@ const (
 type keeper struct {
 	at       workspace.Location
 	listener *os.File
-	memory   map[int]*os.File
-	worker   atomic.Pointer[os.Process]
+	// lock is the file that it holds. A new one in its place is another daemon's.
+	lock   os.FileInfo
+	memory map[int]*os.File
+	worker atomic.Pointer[os.Process]
 	// deaths counts the workers since one served a command.
 	deaths int
 	// stopping holds from a SIGTERM until a worker fails to save, and signalled until a worker is started.
@@ -58,6 +60,9 @@ func keep(at workspace.Location) error {
 	defer lock.Unlock()
 	defer listener.Close()
 	k := &keeper{at: at, memory: map[int]*os.File{}}
+	if k.lock, err = lock.Stat(); err != nil {
+		return err
+	}
 	if k.listener, err = listener.File(); err != nil {
 		return err
 	}
@@ -140,7 +145,7 @@ func (k *keeper) forwardTermination() {
 // awaitDemand returns when a client is waiting or a signal has come, or false once the workspace is deleted.
 func (k *keeper) awaitDemand() bool {
 	for !k.signalled.Swap(false) && !k.clientWaits(housekeeping) {
-		if _, err := os.Stat(lockPath(k.at)); err != nil {
+		if !sameFile(lockPath(k.at), k.lock) {
 			return false
 		}
 	}

@@ -35,7 +35,20 @@ func (c *Client) withoutDaemon(ctx context.Context, request workspace.Request) (
 		return workspace.Response{}, err
 	}
 	defer lock.Unlock()
-	w, err := workspace.Recorded(c.At, false)
+	return c.destroyRecord(ctx, request, false)
+}
+
+// destroyUnanswered destroys a workspace whose workers all die. Its keeper exits when the lock's file is gone.
+func (c *Client) destroyUnanswered(ctx context.Context, request workspace.Request) (workspace.Response, error) {
+	response, err := c.destroyRecord(ctx, request, true)
+	if err != nil {
+		return response, err
+	}
+	return response, os.Remove(lockPath(c.At))
+}
+
+func (c *Client) destroyRecord(ctx context.Context, request workspace.Request, held bool) (workspace.Response, error) {
+	w, err := workspace.Recorded(c.At, held)
 	if err != nil && request.Approved {
 		return workspace.Response{}, workspace.Forget(c.At)
 	} else if err != nil {

@@ -2,13 +2,10 @@ package workspace
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -63,7 +60,7 @@ func (j *job) savePlan(p *plan.Plan) error {
 	}
 	prior := hidden.Of(p).Prior
 	line, err := sealed.Seal(savedPlanVersion, SavedPlan{
-		ID: rand.Text(), Workspace: workspace, Lineage: prior.Lineage, Serial: prior.Serial, Destroys: strings.Count(spent, destroyed),
+		ID: rand.Text(), Workspace: workspace, Lineage: prior.Lineage, Serial: prior.Serial, Destroys: spent[destroyed],
 		Variables: j.Variables, Options: j.Options, Inputs: inputs(hidden.Of(p).Next.Graph), Summary: p.Summary,
 	})
 	if err != nil {
@@ -93,10 +90,10 @@ func (j *job) checkFresh(saved *SavedPlan, p *plan.Plan) error {
 	if err != nil {
 		return err
 	}
-	if strings.Contains(spent, saved.ID) {
+	if spent[saved.ID] > 0 {
 		return j.stale("it has been applied already")
 	}
-	if prior := hidden.Of(p).Prior; saved.Lineage != prior.Lineage || saved.Serial != prior.Serial || saved.Destroys < strings.Count(spent, destroyed) {
+	if prior := hidden.Of(p).Prior; saved.Lineage != prior.Lineage || saved.Serial != prior.Serial || saved.Destroys < spent[destroyed] {
 		return j.stale("what is applied has changed since")
 	}
 	now := inputs(hidden.Of(p).Next.Graph)
@@ -122,24 +119,4 @@ func (j *job) checkFresh(saved *SavedPlan, p *plan.Plan) error {
 
 func (j *job) stale(reason string) error {
 	return fmt.Errorf("the saved plan %s is stale: %s. Nothing was changed; run gplan plan again", filepath.Base(j.PlanFile), reason)
-}
-
-// destroyed is what a destroy spends, since it leaves no state to tell of the applies before it.
-const destroyed = "destroyed"
-
-func (l Location) readSpent() (string, error) {
-	spent, err := os.ReadFile(l.spentPlans())
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	return string(spent), err
-}
-
-func (l Location) spend(id string) error {
-	file, err := os.OpenFile(l.spentPlans(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(id + "\n")
-	return errors.Join(err, file.Close())
 }
