@@ -38,7 +38,7 @@ func (b *binding) finish(ctx context.Context) error {
 			return err == nil, err
 		})
 		if err != nil {
-			return about(setup.Address, err)
+			return err
 		}
 		next := *b.state()
 		next.PendingSetups = next.PendingSetups[1:]

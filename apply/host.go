@@ -3,7 +3,9 @@ package apply
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
@@ -74,7 +76,11 @@ func printArgs(args []HostArg) error {
 
 // appendArgs opens the file for each call, so that it may be moved or removed between replays.
 func appendArgs(path string, args []HostArg) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	file, err := os.OpenFile(path, flags, 0o666)
+	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(filepath.Dir(path), 0o777) == nil {
+		file, err = os.OpenFile(path, flags, 0o666)
+	}
 	if err != nil {
 		return err
 	}

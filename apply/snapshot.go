@@ -96,7 +96,7 @@ func (b *binding) openSnapshot(path string) (*tensor.Snapshot, error) {
 	for _, entry := range snapshot.Entries {
 		index, ok := b.Index[graph.Address(entry.Name)]
 		if !ok {
-			err = fmt.Errorf("%s holds %s, which the applied graph does not have", path, entry.Name)
+			err = fmt.Errorf("%s holds %s, which the applied graph does not have. If that was moved or removed since, restore first and then apply the edit", path, entry.Name)
 		} else if buffer := &b.Next.Graph.Buffers[index]; buffer.Type != entry.Type || !slices.Equal(buffer.Shape, entry.Shape) {
 			err = fmt.Errorf("%s holds %s as %s %s, but it is %s %s", path, entry.Name, entry.Type, entry.Shape, buffer.Type, buffer.Shape)
 		}

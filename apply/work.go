@@ -172,6 +172,10 @@ func nodeError(n *graph.Node, err error) error {
 	if err == nil {
 		return nil
 	}
+	// The CPU device names the node itself.
+	if fault, ok := err.(*driver.Fault); ok {
+		err = &driver.Fault{Code: fault.Code, Message: strings.TrimPrefix(fault.Message, label(n)+": ")}
+	}
 	if n.Pos.File == "" {
 		return fmt.Errorf("%s: %w", label(n), err)
 	}

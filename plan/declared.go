@@ -39,7 +39,7 @@ func (p *planner) diffDeclared(old, new []graph.Node) (nodes []graph.Node, stamp
 			a = &old[m.olds[i]]
 			p.listNodeChange(a, b)
 		}
-		if kernel := blueprint.StampCounters(b, func(arg int, c graph.Counter) int64 { return p.counterSince(a, arg, c) }); kernel != nil {
+		if kernel := blueprint.StampCounters(b, func(arg int, c graph.Counter) int64 { return p.counterSince(a, b, arg, c) }); kernel != nil {
 			n := *b
 			n.Op = kernel
 			stamp(i, n)
@@ -103,23 +103,6 @@ func (p *planner) listNodeChange(a, b *graph.Node) {
 	case moved > 0:
 		p.change(b.Address, b.Pos, Moved, d.fields)
 	}
-}
-
-// counterSince has a counter go on if the old node, which may be nil, had it in the same place.
-func (p *planner) counterSince(old *graph.Node, arg int, counter graph.Counter) int64 {
-	if p.opts.Reset {
-		return 0
-	}
-	if old != nil {
-		if kernel, ok := old.Op.(*graph.Kernel); ok && arg < len(kernel.Args) {
-			for _, was := range kernel.Args[arg].Counters {
-				if was.At == counter.At && was.Start == counter.Start && was.Step == counter.Step {
-					return was.Since
-				}
-			}
-		}
-	}
-	return p.Prior.Replays
 }
 
 // diffOutputs leaves out what only follows from a change to the output's buffer.

@@ -143,7 +143,9 @@ type planner struct {
 	// description holds the fields of the last pair of nodes that was described.
 	described   nodePair
 	description []Field
-	parsed      map[*graph.Program]*ptx.Module
+	// parsed and abandoned are filled as they are needed.
+	parsed    map[*graph.Program]*ptx.Module
+	abandoned map[counterRole]int64
 }
 
 // Unfused says why each pair of neighbouring kernels was not fused.

@@ -42,6 +42,8 @@ type invocation struct {
 	bar   view.Bar
 	// unshown is a plan that -json kept from the person who may be asked about it.
 	unshown *plan.Summary
+	// diagnostics are the last that were told.
+	diagnostics config.Diagnostics
 }
 
 // invoke reads a command's PATH and common flags.
@@ -92,7 +94,8 @@ func (v *invocation) ask(ctx context.Context) (workspace.Response, error) {
 	}
 	defer v.Tell(workspace.Event{})
 	client := daemon.Client{At: v.at, Console: v, Abandon: v.abandon}
-	return client.Do(v.ctx, v.Request)
+	response, err := client.Do(v.ctx, v.Request)
+	return response, v.failed(err, response.Replays)
 }
 
 // doHere carries out the request in this process, with no state.
@@ -110,15 +113,16 @@ func (v *invocation) doHere(ctx context.Context) (workspace.Response, error) {
 		w.Abandon(v)
 	}()
 	defer v.Tell(workspace.Event{})
-	return w.Do(v.ctx, v.Request, v)
+	response, err := w.Do(v.ctx, v.Request, v)
+	return response, v.failed(err, response.Replays)
 }
 
 // loadForReview reads the config in this process, with no need of its data files.
 func (v *invocation) loadForReview(opts config.Options) (*graph.Graph, error) {
 	opts.Variables, hidden.In(&opts).Review = v.Variables, true
 	g, diagnostics := config.Load(v.at.Path, opts)
-	if v.messages.Diagnostics(diagnostics); g == nil {
-		return nil, workspace.ErrInvalid
+	if v.Tell(workspace.Event{Diagnostics: diagnostics}); g == nil {
+		return nil, v.failed(workspace.ErrInvalid, 0)
 	}
 	return g, nil
 }
@@ -159,6 +163,7 @@ func (v *invocation) Tell(event workspace.Event) {
 	case event.Note != "":
 		v.messages.Line("%s", event.Note)
 	case event.Diagnostics != nil:
+		v.diagnostics = event.Diagnostics
 		v.messages.Diagnostics(event.Diagnostics)
 	case event.Plan != nil && v.json:
 		v.unshown = event.Plan

@@ -61,7 +61,7 @@ func root() *cli.Command {
 	}
 	for _, command := range app.Commands {
 		command.OnUsageError, command.DisableSliceFlagSeparator, command.HideHelpCommand = usageError, true, true
-		command.Action = traced(command.Action)
+		command.Action = traced(reportingFailure(command.Action))
 	}
 	return app
 }

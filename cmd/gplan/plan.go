@@ -71,7 +71,7 @@ func (v *invocation) planFrom(commit string) (response workspace.Response, err e
 	}
 	p, err := revision.Plan(v.at, commit, v.Request, v.Tell)
 	if err != nil {
-		return response, err
+		return response, v.failed(err, 0)
 	}
 	if response.Plan = &p.Summary; v.Explain {
 		response.Unfused = p.Unfused()

@@ -46,10 +46,11 @@ func (v *invocation) reportBuffers(ctx context.Context, format, noun string) err
 
 // rewriteFiles runs fmt or compile on each PATH, and lists the files that were not up to date.
 func rewriteFiles(cmd *cli.Command, rewrite func(path string) ([]string, config.Diagnostics)) error {
-	files, failed := []string{}, false
+	files, told, failed := []string{}, config.Diagnostics{}, false
 	for _, path := range paths(cmd) {
 		changed, diagnostics := rewrite(path)
 		view.NewText(os.Stderr).Diagnostics(diagnostics)
+		told = append(told, diagnostics...)
 		for _, file := range changed {
 			files = append(files, view.Path(file))
 		}
@@ -57,9 +58,10 @@ func rewriteFiles(cmd *cli.Command, rewrite func(path string) ([]string, config.
 	}
 	if cmd.Bool("json") {
 		err := view.JSON(os.Stdout, struct {
-			FormatVersion int      `json:"format_version"`
-			Files         []string `json:"files"`
-		}{1, files})
+			FormatVersion int                `json:"format_version"`
+			Files         []string           `json:"files"`
+			Diagnostics   config.Diagnostics `json:"diagnostics"`
+		}{1, files, told})
 		if err != nil {
 			return err
 		}

@@ -127,6 +127,8 @@ func splitTransfer(text string) (workspace.Transfer, bool) {
 func snapshots(cmd *cli.Command) (restore, save string, err error) {
 	if restore, save = cmd.String("restore"), cmd.String("save"); restore == workspace.Pipe || save == workspace.Pipe {
 		err = errors.New("a snapshot is a file, not a pipe")
+	} else if filepath.Ext(save) == ".hcl" {
+		err = errors.New("-save would write the snapshot over a config; name a file such as job.safetensors")
 	}
 	return restore, save, err
 }

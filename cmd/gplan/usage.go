@@ -22,7 +22,9 @@ func usageError(_ context.Context, cmd *cli.Command, err error, _ bool) error {
 	if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
 		return fmt.Errorf("%s; see %s -help", unknownFlag(cmd, name), cmd.FullName())
 	}
-	return fmt.Errorf("%w; see %s -help", err, cmd.FullName())
+	// The library goes on to quote the function that failed.
+	problem, _, _ := strings.Cut(err.Error(), ": strconv.")
+	return fmt.Errorf("%s; see %s -help", problem, cmd.FullName())
 }
 
 // unknownFlag says where a flag belongs, or what may have been meant.
@@ -35,7 +37,7 @@ func unknownFlag(cmd *cli.Command, name string) string {
 	}
 	switch meant := strings.TrimLeft(cli.SuggestFlag(cmd.VisibleFlags(), name, true), "-"); {
 	case takers != nil && cmd == cmd.Root():
-		return fmt.Sprintf("flags follow the command, as in gplan %s -%s", takers[0], name)
+		return fmt.Sprintf("flags follow the command, as in gplan COMMAND -%s", name)
 	case takers != nil:
 		return fmt.Sprintf("%s does not take -%s, which is for %s", cmd.FullName(), name, strings.Join(takers, ", "))
 	case meant != "":

@@ -40,7 +40,7 @@ func validateCommand() *cli.Command {
 				}{1, g != nil, append(config.Diagnostics{}, diagnostics...)})
 			}
 			if v.messages.Diagnostics(diagnostics); g == nil {
-				return workspace.ErrInvalid
+				return exitCode(1)
 			}
 			if !v.json {
 				v.results.Line("The config is valid: %s, %s.", view.Count(len(g.Nodes), "node"), view.Count(len(g.Buffers), "buffer"))

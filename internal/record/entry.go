@@ -13,6 +13,8 @@ type entry struct {
 	// Sequence counts the entries since the workspace was first recorded.
 	Sequence uint64 `json:"sequence"`
 	Host     string `json:"host"`
+	// Folder is where the workspace was.
+	Folder string `json:"folder,omitempty"`
 	Header
 	Applied    bool                    `json:"applied"`
 	Programs   []splice[graph.Program] `json:"programs,omitempty"`

@@ -29,10 +29,11 @@ const (
 //
 // Any number of processes may open a folder, but only one may record to it.
 type Store struct {
-	dir      string
-	state    *State
-	host     string
-	sequence uint64
+	// dir holds the files, and folder the workspace.
+	dir, folder string
+	state       *State
+	host        string
+	sequence    uint64
 
 	// encoded gives the journal's line for expected.
 	expected *State
@@ -42,9 +43,9 @@ type Store struct {
 	journalSize, wholeSize int64
 }
 
-// Open reads the state in dir, which is empty if nothing was recorded there.
-func Open(dir string) (*Store, error) {
-	s := &Store{dir: dir, state: &State{}}
+// Open reads the state in dir, which is empty if nothing was recorded there, for the workspace that is now in folder.
+func Open(dir, folder string) (*Store, error) {
+	s := &Store{dir: dir, folder: folder, state: &State{}}
 	// The journal is read first: a checkpoint in between then only makes its entries old.
 	journal, err := os.ReadFile(s.path(journalFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -92,11 +93,19 @@ func (s *Store) read(whole, journal []byte) error {
 	if s.state, err = total.state(); err != nil {
 		return fmt.Errorf("cannot read %s: %w: %w", s.path(wholeFile), sealed.ErrDamaged, err)
 	}
+	if was := total.last.Folder; was != "" && was != s.folder && s.state.Graph != nil {
+		rebase(s.state.Graph, was, s.folder)
+		// The files now differ from the state, so no entry can follow them.
+		s.wholeSize = 0
+	}
 	return nil
 }
 
 // State is the state last recorded.
 func (s *Store) State() *State { return s.state }
+
+// Folder is the workspace's, which the state's paths go by.
+func (s *Store) Folder() string { return s.folder }
 
 // Host names the machine that recorded it.
 func (s *Store) Host() string { return s.host }
@@ -188,7 +197,7 @@ func (s *Store) syncFolder() {
 
 func (s *Store) seal(before, after *State, sequence uint64) ([]byte, error) {
 	e := difference(before, after)
-	e.Sequence, e.Host = sequence, s.host
+	e.Sequence, e.Host, e.Folder = sequence, s.host, s.folder
 	return sealed.Seal(formatVersion, e)
 }
 

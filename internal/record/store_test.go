@@ -34,7 +34,7 @@ func read(t testing.TB, path ...string) []byte {
 
 func open(t testing.TB, dir string) *Store {
 	t.Helper()
-	store, err := Open(dir)
+	store, err := Open(dir, "")
 	must(t, err)
 	t.Cleanup(func() { store.Close() })
 	return store
@@ -196,7 +196,7 @@ func TestDamageIsNamed(t *testing.T) {
 		{journalFile, whole, bytes.Replace(journal, []byte(`"replays":1`), []byte(`"replays":2`), 1)},
 		{journalFile, whole, withoutFirst},
 	} {
-		if _, err := Open(folder(t, c.whole, c.journal)); !errors.Is(err, sealed.ErrDamaged) || !strings.Contains(err.Error(), c.file) {
+		if _, err := Open(folder(t, c.whole, c.journal), ""); !errors.Is(err, sealed.ErrDamaged) || !strings.Contains(err.Error(), c.file) {
 			t.Errorf("the error for %s is %v", c.file, err)
 		}
 	}

@@ -105,8 +105,12 @@ func (s *session) answer(first *start) (final reply, ok bool) {
 		defer s.use(first.Idle)()
 	}
 	response, err := s.workspace.Do(s.ctx, request, s)
-	if errors.Is(err, workspace.ErrOver) && (s.workspace.Ruin() != nil || request.Verb != workspace.Watch) {
-		return reply{}, false
+	if errors.Is(err, workspace.ErrOver) {
+		if s.workspace.Ruin() != nil || request.Verb != workspace.Watch {
+			return reply{}, false
+		}
+		s.Tell(workspace.Event{Note: "The workspace was stopped or destroyed, which ends the watch."})
+		err = nil
 	}
 	result := &outcome{Response: response, Invalid: errors.Is(err, workspace.ErrInvalid)}
 	if err != nil {

@@ -21,6 +21,8 @@ const quiet = 100 * time.Millisecond
 
 // Files follows a set of paths. It watches their folders, since a save by rename replaces the file.
 type Files struct {
+	// root is the folder that stays where it is, as do those above it.
+	root    string
 	source  *source
 	changes chan change
 	done    chan struct{}
@@ -28,11 +30,13 @@ type Files struct {
 	folders map[string]os.FileInfo
 	// missing are the folders that the last call did not find. Their coming is a change.
 	missing []string
+	// between are the folders, or links to them, on the way from the root to the paths.
+	between map[string]bool
 }
 
 // New returns Files that follow nothing yet.
-func New() (f *Files, err error) {
-	f = &Files{changes: make(chan change, 256), done: make(chan struct{}), folders: map[string]os.FileInfo{}}
+func New(root string) (f *Files, err error) {
+	f = &Files{root: root, changes: make(chan change, 256), done: make(chan struct{}), folders: map[string]os.FileInfo{}}
 	f.source, err = newSource(func(c change) {
 		select {
 		case f.changes <- c:
@@ -66,7 +70,7 @@ func (f *Files) Wait(ctx context.Context, paths []string, since time.Time) error
 		case <-settled:
 			return nil
 		case c := <-f.changes:
-			if c.path != "" && !watched[c.path] && !(filepath.Ext(c.path) == ".hcl" && watched[filepath.Dir(c.path)]) {
+			if c.path != "" && !watched[c.path] && !f.between[c.path] && !(filepath.Ext(c.path) == ".hcl" && watched[filepath.Dir(c.path)]) {
 				continue
 			}
 			if changed, unfinished[c.path] = true, true; c.whole {
@@ -85,7 +89,7 @@ func (f *Files) watch(paths []string, since time.Time) (watched map[string]bool,
 	for _, dir := range f.missing {
 		watched[dir] = true
 	}
-	f.missing = nil
+	f.missing, f.between = nil, map[string]bool{}
 	fresh := map[string]bool{}
 	for _, path := range paths {
 		// An edit to a link's target shows only in the target's folder.
@@ -109,10 +113,23 @@ func (f *Files) watch(paths []string, since time.Time) (watched map[string]bool,
 				}
 				fresh[dir], f.folders[dir] = !os.SameFile(info, f.folders[dir]), info
 			}
+			f.watchAbove(dir)
 			watched[path], missed = true, missed || fresh[dir] && modifiedSince(path, since)
 		}
 	}
 	return watched, missed, nil
+}
+
+// watchAbove notices when a folder on the way to dir is swapped for another.
+func (f *Files) watchAbove(dir string) {
+	for ; !f.between[dir]; dir = filepath.Dir(dir) {
+		if toRoot, err := filepath.Rel(dir, f.root); err != nil || filepath.IsLocal(toRoot) {
+			return
+		}
+		f.between[dir] = true
+		// A folder may be closed to listing, and its files can be followed all the same.
+		_ = f.source.add(filepath.Dir(dir))
+	}
 }
 
 // modifiedSince leaves out a time in the future, which says nothing of when the file changed.

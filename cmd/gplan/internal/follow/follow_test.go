@@ -24,7 +24,7 @@ func newRig(t *testing.T, names ...string) *rig {
 	r := &rig{T: t}
 	r.must(err)
 	t.Chdir(dir)
-	r.files, err = New()
+	r.files, err = New(dir)
 	r.must(err)
 	t.Cleanup(func() { r.must(r.files.Close()) })
 	for _, name := range names {
@@ -145,5 +145,25 @@ func TestLinkIsFollowedToItsLatestTarget(t *testing.T) {
 	r.expectChange()
 	r.expectNone()
 	r.write("two/x", "1")
+	r.expectChange()
+}
+
+func TestFolderThatIsSwapped(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only inotify reports a link that is replaced")
+	}
+	r := newRig(t, "data/latest/x")
+	r.write("data/one/x", "")
+	r.write("data/two/x", "")
+	r.must(os.Symlink("one", "data/latest"))
+	r.expectNone()
+	r.must(errors.Join(os.Symlink("two", "data/next"), os.Rename("data/next", "data/latest")))
+	r.expectChange()
+	r.expectNone()
+	r.must(os.Rename("data", "old"))
+	r.write("data/latest/x", "1")
+	r.expectChange()
+	r.expectNone()
+	r.write("data/latest/x", "2")
 	r.expectChange()
 }

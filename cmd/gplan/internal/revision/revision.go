@@ -35,6 +35,11 @@ func Plan(at workspace.Location, revision string, request workspace.Request, tel
 	}
 
 	now := load(path, request.Variables, nil)
+	if now.graph != nil && t.holds(path) {
+		for _, name := range t.untrackedConfigs(now.graph) {
+			tell(workspace.Event{Note: fmt.Sprintf("%s is not tracked, so it counts on both sides. To see it as a change, git add it.", name)})
+		}
+	}
 	then := side{undeclared: now.undeclared}
 	if now.graph != nil && t.holds(path) {
 		then = load(t.then(path), t.variables(request.Variables), t.knownFiles(now.graph))
@@ -56,9 +61,6 @@ func Plan(at workspace.Location, revision string, request workspace.Request, tel
 		return plan.New(nil, now.graph, request.Options)
 	}
 	t.settlePaths(then.graph)
-	for _, name := range t.untrackedConfigs(then.graph) {
-		tell(workspace.Event{Note: fmt.Sprintf("%s is not tracked, so it counts on both sides. To see it as a change, git add it.", name)})
-	}
 	first, err := plan.New(nil, then.graph, plan.Options{Unoptimized: request.Options.Unoptimized})
 	if err != nil {
 		return nil, fmt.Errorf("at %s: %w", revision, err)
@@ -162,10 +164,10 @@ func (t *tree) settlePaths(g *graph.Graph) {
 	}
 }
 
-// untrackedConfigs lists the configs of the old side that the commit does not have.
+// untrackedConfigs lists the configs of the new side that the old side has only by a link.
 func (t *tree) untrackedConfigs(g *graph.Graph) (paths []string) {
 	for _, input := range g.Inputs {
-		if path := t.now(input.Path); filepath.Ext(path) == ".hcl" && !t.tracked[path] {
+		if path := input.Path; filepath.Ext(path) == ".hcl" && !t.tracked[path] && !t.differing[path] {
 			paths = append(paths, path)
 		}
 	}

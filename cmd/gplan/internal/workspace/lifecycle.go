@@ -78,7 +78,7 @@ func (w *Workspace) Relocate(stateDir string) (err error) {
 			return
 		}
 		var store *record.Store
-		if store, err = record.Open(stateDir); err == nil {
+		if store, err = record.Open(stateDir, w.store.Folder()); err == nil {
 			w.store, w.at.StateDir = store, stateDir
 		}
 	})

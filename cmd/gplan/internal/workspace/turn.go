@@ -141,7 +141,9 @@ func (j *job) explainRuin(err error) error {
 		return fmt.Errorf("%w\nThis device's memory does not survive that, so the buffers are lost", err)
 	}
 	advice := Aftermath(j.State().HalfWritten())
-	if _, fault := errors.AsType[*driver.Fault](err); fault && !j.Debug {
+	if len(j.State().PendingSetups) > 0 {
+		advice += "\nNothing replays until an apply has run the setup to its end."
+	} else if _, fault := errors.AsType[*driver.Fault](err); fault && !j.Debug {
 		advice += "\ngplan replay -debug names the node that faults."
 	}
 	return fmt.Errorf("%w\n%s", err, advice)

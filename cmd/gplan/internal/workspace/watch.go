@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/follow"
@@ -10,7 +11,7 @@ import (
 
 // watch applies each edit in a turn of its own, until it is interrupted or the workspace is over.
 func (j *job) watch() error {
-	files, err := follow.New()
+	files, err := follow.New(j.at.Folder())
 	if err != nil {
 		return err
 	}
@@ -37,10 +38,7 @@ func (j *job) watch() error {
 		}
 		request.Options.Reset, request.Options.Replace = false, nil
 
-		j.planning.Lock()
-		paths := j.loader.Files()
-		j.planning.Unlock()
-		if err := files.Wait(ctx, paths, start); j.ctx.Err() != nil {
+		if err := files.Wait(ctx, j.followed(), start); j.ctx.Err() != nil {
 			return nil
 		} else if ctx.Err() != nil {
 			return ErrOver
@@ -48,6 +46,21 @@ func (j *job) watch() error {
 			return err
 		}
 	}
+}
+
+// followed lists what the config was read from, but for the outputs' files, whose every save would bring the next.
+func (j *job) followed() []string {
+	j.planning.Lock()
+	defer j.planning.Unlock()
+	paths := j.loader.Files()
+	if g := j.State().Graph; g != nil {
+		for _, output := range g.Outputs {
+			if i, found := slices.BinarySearch(paths, output.File); found {
+				paths = slices.Delete(paths, i, i+1)
+			}
+		}
+	}
+	return paths
 }
 
 // round applies one edit and tells the outcome. Its error is one that ends the watch.

@@ -96,7 +96,7 @@ func Durable(at Location, keeper Keeper) (w *Workspace, err error) {
 }
 
 func (w *Workspace) readRecord(held func(*record.State) bool) (*record.Store, error) {
-	store, err := record.Open(w.at.StateDir)
+	store, err := record.Open(w.at.StateDir, w.at.Folder())
 	if err != nil {
 		return nil, fmt.Errorf("%w\nIt was left as it is. gplan destroy forgets the workspace and its data", err)
 	}

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
+	"github.com/gplan-dev/gplan/config"
+	"github.com/gplan-dev/gplan/plan"
+)
+
+// failure is an error with what the command had found or done by then. Its JSON form is that of a failed command.
+type failure struct {
+	FormatVersion int                `json:"format_version"`
+	Message       string             `json:"error"`
+	Diagnostics   config.Diagnostics `json:"diagnostics,omitempty"`
+	Plan          *plan.Summary      `json:"plan,omitempty"`
+	Replays       int64              `json:"replays,omitempty"`
+
+	cause error
+	// stdout is the real one, which a device in this process has taken over from os.Stdout.
+	stdout *os.File
+}
+
+func (f *failure) Error() string { return f.cause.Error() }
+func (f *failure) Unwrap() error { return f.cause }
+
+// failed adds what is known to an error that is not nil.
+func (v *invocation) failed(err error, replays int64) error {
+	if err == nil {
+		return nil
+	}
+	return &failure{Diagnostics: v.diagnostics, Plan: v.unshown, Replays: replays, cause: err, stdout: v.stdout}
+}
+
+// reportingFailure gives -json its one value where the action fails without one of its own.
+func reportingFailure(action cli.ActionFunc) cli.ActionFunc {
+	return func(ctx context.Context, cmd *cli.Command) error {
+		err := action(ctx, cmd)
+		if _, reported := errors.AsType[exitCode](err); err == nil || reported || !cmd.Bool("json") {
+			return err
+		}
+		f, ok := errors.AsType[*failure](err)
+		if !ok {
+			f = &failure{stdout: os.Stdout}
+		}
+		f.FormatVersion, f.Message = 1, err.Error()
+		// The error is shown on standard error as well.
+		_ = view.JSON(f.stdout, f)
+		return err
+	}
+}
