@@ -2,6 +2,7 @@
 package gplan_test
 
 import (
+	"go/ast"
 	"go/parser"
 	"go/token"
 	"io/fs"
@@ -21,18 +22,26 @@ func layerOf(path string) (folder string, layer int) {
 	return folder, slices.IndexFunc(layers, func(folders []string) bool { return slices.Contains(folders, folder) })
 }
 
-func TestImportsRunOneWay(t *testing.T) {
+// sources parses the Go files that are no tests, by path.
+func sources(t *testing.T) map[string]*ast.File {
+	files := map[string]*ast.File{}
 	err := fs.WalkDir(os.DirFS("."), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && path != "." && path[0] == '.' {
 			return fs.SkipDir
 		}
-		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
-			return err
+		if err == nil && strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
+			files[path], err = parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ImportsOnly)
-		if err != nil {
-			return err
-		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return files
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	for path, file := range sources(t) {
 		from, fromLayer := layerOf(path)
 		for _, spec := range file.Imports {
 			imported, own := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module)
@@ -40,9 +49,5 @@ func TestImportsRunOneWay(t *testing.T) {
 				t.Errorf("%s imports %s", path, imported)
 			}
 		}
-		return nil
-	})
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -41,7 +41,7 @@ type Options struct {
 }
 
 // Engine holds one graph and its buffers on a set of devices. It takes one call
-// at a time, but for State, Plan and Abandon.
+// at a time, beside which State, Abandon and one Plan may be called.
 type Engine struct {
 	opts Options
 	// keeper, if not nil, lets the data outlive the process.
@@ -119,7 +119,7 @@ func (e *Engine) state() *record.State { return e.current.Load() }
 // Devices are the opened devices, by index.
 func (e *Engine) Devices() []driver.Device { return e.devices }
 
-// Plan is plan.New from the engine's state, only faster. It takes one call at a time.
+// Plan is plan.New from the engine's state, only faster.
 func (e *Engine) Plan(g *graph.Graph, opts plan.Options) (*plan.Plan, error) {
 	return plan.New(e.State(), g, hidden.With(opts, e.lastPlan.Load()))
 }
