@@ -62,10 +62,13 @@ func (p *planner) diffBuffers() {
 		i, ok := p.Index[address]
 		return ok && p.fates[i].old < 0
 	}
+	declared := func(address graph.Address) bool { return p.Buffer(address) != nil }
 	for old, kept := range p.kept {
 		if from := p.old.Buffers[old].Address; !kept {
 			if to := moves.follow(from, free); to != from {
 				p.fates[p.Index[to]].old, p.kept[old], p.renamed[from] = old, true, to
+			} else if to = moves.follow(from, declared); to != from {
+				p.Warnings = append(p.Warnings, Reason{Address: from, Reason: fmt.Sprintf("is not moved to %s, which already has contents", to)})
 			}
 		}
 	}

@@ -77,6 +77,14 @@ func pairBy[Key comparable](m *pairing, oldKey, newKey func(*graph.Node) Key) {
 // contentKey is equal for nodes that do the same, and seldom for others. It
 // only guides pairing: a pair is still compared in full.
 func contentKey(n *graph.Node, renamed map[graph.Address]graph.Address) string {
+	if kernel, ok := n.Op.(*graph.Kernel); ok {
+		return string(kernel.Program[:]) + workKey(n, renamed)
+	}
+	return workKey(n, renamed)
+}
+
+// workKey is contentKey without a kernel's code.
+func workKey(n *graph.Node, renamed map[graph.Address]graph.Address) string {
 	key := []byte(n.Op.Kind())
 	region := func(r graph.Region) {
 		if to, ok := renamed[r.Buffer]; ok {
@@ -86,7 +94,7 @@ func contentKey(n *graph.Node, renamed map[graph.Address]graph.Address) string {
 	}
 	switch op := n.Op.(type) {
 	case *graph.Kernel:
-		key = fmt.Append(key, op.Program, op.Entry, op.Grid, op.Block)
+		key = fmt.Append(key, op.Entry, op.Grid, op.Block)
 		for _, arg := range op.Args {
 			key = append(key, arg.Bytes...)
 			for _, pointer := range arg.Pointers {

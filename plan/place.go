@@ -36,9 +36,8 @@ func (p *planner) place() {
 	for i := range p.fates {
 		f, b, place := &p.fates[i], &p.new.Buffers[i], &p.Next.Buffers[i].Place
 		if f.old >= 0 {
-			a := &p.old.Buffers[f.old]
-			stays := f.action != Replaced && a.Host == b.Host && a.Device == b.Device && (!blueprint.Stored(b) || place.Offset%b.Alignment == 0)
-			if !stays || a.Symbol != b.Symbol {
+			stays := p.staysPut(i)
+			if !stays || p.old.Buffers[f.old].Symbol != b.Symbol {
 				p.relocated[b.Address] = true
 			}
 			if stays {
@@ -69,6 +68,16 @@ func (p *planner) place() {
 		p.Next.Buffers[i].Place = a.place(&p.new.Buffers[i])
 	}
 	p.Next.Arenas = a.arenas
+}
+
+// staysPut reports whether a new buffer lies where its old one did.
+func (p *planner) staysPut(i int) bool {
+	f, b := &p.fates[i], &p.new.Buffers[i]
+	if f.old < 0 || f.action == Replaced {
+		return false
+	}
+	a := &p.old.Buffers[f.old]
+	return a.Host == b.Host && a.Device == b.Device && p.Prior.Buffers[f.old].Offset%max(b.Alignment, 1) == 0
 }
 
 // memory is a kind of memory that buffers can share an arena of.

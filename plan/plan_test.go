@@ -152,58 +152,19 @@ func TestMovesKeepContents(t *testing.T) {
 	}
 }
 
+func TestAMoveOntoABufferThatIsThereWarns(t *testing.T) {
+	g := base()
+	g.Buffers, g.Moves = g.Buffers[:2], []graph.Move{{From: "buffer.z", To: "buffer.x"}}
+	if p := planned(t, replayed(applied(t, base())), g, Options{}); brief(p) != "none; delete buffer.z" || len(p.Warnings) != 1 {
+		t.Errorf("%s, with %v", brief(p), p.Warnings)
+	}
+}
+
 func TestACycleOfMovesIsRefused(t *testing.T) {
 	g := base()
 	g.Moves = []graph.Move{{From: "buffer.w", To: "buffer.x"}, {From: "buffer.x", To: "buffer.y"}, {From: "buffer.y", To: "buffer.x"}}
 	if _, err := New(nil, g, Options{}); err == nil || !strings.Contains(err.Error(), "cycle through buffer.x") {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestSetups(t *testing.T) {
-	withSetups := func(overX, overZ byte) *graph.Graph {
-		g := base()
-		g.Setups = []graph.Setup{{Address: "setup", Nodes: []graph.Node{fill("x", "x", overX)}}, {Address: "setup[1]", Nodes: []graph.Node{bump("z", "z", overZ)}}}
-		return g
-	}
-	prior := replayed(applied(t, withSetups(1, 1)))
-	for g, want := range map[*graph.Graph]string{
-		withSetups(1, 1): "none",
-		withSetups(2, 1): "none; update setup; loses buffer.x",
-		// Nothing but the setup changed z, so it can start from the beginning at no loss.
-		withSetups(1, 2): "none; refill buffer.z; update setup[1]",
-	} {
-		if got := brief(planned(t, prior, g, Options{})); got != want {
-			t.Errorf("got  %s\nwant %s", got, want)
-		}
-	}
-}
-
-func TestAFillThatIsOwedRunsNoSetup(t *testing.T) {
-	g := base()
-	g.Setups = []graph.Setup{{Address: "setup", Nodes: []graph.Node{{Address: "memcpy.c", Op: &graph.Memcpy{From: whole("z"), To: whole("x")}}}}}
-	resumed := replayed(applied(t, g)).WithBuffers([]int{2}, func(b *record.Buffer) { b.Pending = true })
-	if got := brief(planned(t, resumed, g, Options{})); got != "none; refill buffer.z" {
-		t.Errorf("got %s", got)
-	}
-}
-
-func TestASetupIgnoresAnEditToAnotherKernel(t *testing.T) {
-	withCode := func(own, other int) *graph.Graph {
-		const code = ".version 7.0\n.target sm_75\n.address_size 64\n.entry other() { .reg .b32 a; mov.b32 a, %[2]d; ret; }\n" +
-			".entry bump(.param .u64 x, .param .u8 v) { .reg .b32 a; L%[2]d: mov.b32 a, %[1]d; bra L%[2]d; }"
-		id, g, step := graph.Digest{byte(own), byte(other)}, base(), bump("init", "x", 0)
-		step.Op.(*graph.Kernel).Program = id
-		g.Programs = []*graph.Program{{ID: id, PTX: fmt.Sprintf(code, own, other)}}
-		g.Setups = []graph.Setup{{Address: "setup", Nodes: []graph.Node{step}}}
-		return g
-	}
-	prior := replayed(applied(t, withCode(1, 1)))
-	if got := brief(planned(t, prior, withCode(1, 2), Options{})); got != "none" {
-		t.Errorf("editing another kernel: %s", got)
-	}
-	if got := brief(planned(t, prior, withCode(2, 1), Options{})); got != "none; update setup; loses buffer.x" {
-		t.Errorf("editing its own kernel: %s", got)
 	}
 }
 

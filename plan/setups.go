@@ -4,113 +4,163 @@ import (
 	"slices"
 
 	"github.com/gplan-dev/gplan/graph"
-	"github.com/gplan-dev/gplan/internal/ptx"
+	"github.com/gplan-dev/gplan/internal/blueprint"
 )
 
 // diffSetups decides which setups run, and which buffers are refilled so that
 // they run from the same start as in a fresh build.
 func (p *planner) diffSetups() {
-	p.Next.PendingSetups, p.parsed = nil, map[*graph.Program]*ptx.Module{}
-	setups := p.new.Setups
-	moves, olds := newMoves(p.new.Moves), map[graph.Address]*graph.Setup{}
-	declared := map[graph.Address]bool{}
-	for _, setup := range setups {
-		declared[setup.Address] = true
-	}
-	for i := range p.old.Setups {
-		old := &p.old.Setups[i]
-		address := old.Address
-		if !declared[address] {
-			address = moves.follow(address, func(a graph.Address) bool { return declared[a] })
-		}
-		if olds[address] = old; !declared[address] {
-			p.change(old.Address, graph.Pos{}, Deleted, nil)
+	pairs, taken := p.pairSetups()
+	r := p.newReruns()
+	for i, setup := range p.new.Setups {
+		if pair := pairs[i]; !pair.same || p.opts.Reset || p.replacesSetup(setup) || p.outdatesPointers(setup) ||
+			slices.Contains(p.Prior.PendingSetups, p.old.Setups[pair.old].Address) {
+			r.run(i)
 		}
 	}
+	for b := range r.users {
+		if p.fates[b].filled() && !p.fates[b].owed || r.reordered(b, pairs) {
+			r.dirty = append(r.dirty, b)
+		}
+	}
+	r.spread()
 
-	runs := make([]bool, len(setups))
-	// users holds the setups that touch each buffer, and dirty the buffers whose users have yet to hear that they changed.
-	users := map[int][]int{}
-	var dirty []int
-	run := func(i int) {
-		if runs[i] {
-			return
-		}
-		runs[i] = true
-		for _, b := range p.Writes(setups[i].Nodes) {
-			if f, condition := &p.fates[b], p.Next.Buffers[b]; condition.Written {
-				f.overwritten = true
-			} else if condition.Prepared && !f.filled() {
-				f.action = Refilled
-			}
-			dirty = append(dirty, b)
+	unchanged := make([]bool, len(taken))
+	for _, pair := range pairs {
+		if pair.same {
+			unchanged[pair.old] = true
 		}
 	}
-	for i, setup := range setups {
-		for _, b := range p.Touches(setup.Nodes) {
-			users[b] = append(users[b], i)
-			if p.fates[b].filled() && !p.fates[b].owed {
-				dirty = append(dirty, b)
-			}
+	for old, setup := range p.old.Setups {
+		if !taken[old] {
+			p.change(setup.Address, graph.Pos{}, Deleted, nil)
 		}
-		old := olds[setup.Address]
-		if old == nil || p.opts.Reset || p.reruns(setup) || slices.Contains(p.Prior.PendingSetups, old.Address) || !p.sameSteps(old.Nodes, setup.Nodes) {
-			run(i)
+		if !unchanged[old] {
+			p.keepWorkOf(setup)
 		}
 	}
-	for ; len(dirty) > 0; dirty = dirty[1:] {
-		for _, i := range users[dirty[0]] {
-			run(i)
+	p.Next.PendingSetups = nil
+	for i, setup := range p.new.Setups {
+		if r.runs[i] {
+			p.Next.PendingSetups = append(p.Next.PendingSetups, setup.Address)
+			p.change(setup.Address, setup.Pos, either(pairs[i].old < 0, Created, Updated), nil)
 		}
-		delete(users, dirty[0])
-	}
-
-	for i, setup := range setups {
-		if !runs[i] {
-			continue
-		}
-		action := Updated
-		if olds[setup.Address] == nil {
-			action = Created
-		}
-		p.Next.PendingSetups = append(p.Next.PendingSetups, setup.Address)
-		p.change(setup.Address, setup.Pos, action, nil)
 	}
 }
 
-// reruns reports whether a setup, or one of its nodes, is to be replaced.
-func (p *planner) reruns(setup graph.Setup) bool {
+// reruns follows the effect of running one setup on the others.
+type reruns struct {
+	*planner
+	runs []bool
+	// writes holds the buffers that each setup writes, in ascending order.
+	writes [][]int
+	// users holds the setups that touch each buffer, and lastWriter the last that writes it.
+	users      map[int][]int
+	lastWriter map[int]int
+	// dirty are the buffers whose users have yet to hear that they changed.
+	dirty []int
+}
+
+func (p *planner) newReruns() *reruns {
+	r := &reruns{planner: p, runs: make([]bool, len(p.new.Setups)), users: map[int][]int{}, lastWriter: map[int]int{}}
+	for i, setup := range p.new.Setups {
+		for _, b := range p.Touches(setup.Nodes) {
+			r.users[b] = append(r.users[b], i)
+		}
+		r.writes = append(r.writes, p.Writes(setup.Nodes))
+		for _, b := range r.writes[i] {
+			r.lastWriter[b] = i
+		}
+	}
+	return r
+}
+
+func (r *reruns) writer(setup, buffer int) bool {
+	_, found := slices.BinarySearch(r.writes[setup], buffer)
+	return found
+}
+
+// reordered reports whether a setup that writes a buffer has changed places with another that touches it.
+func (r *reruns) reordered(buffer int, pairs []setupPair) bool {
+	latest, latestWriter := -1, -1
+	for _, i := range r.users[buffer] {
+		old, writes := pairs[i].old, r.writer(i, buffer)
+		if old >= 0 && old < either(writes, latest, latestWriter) {
+			return true
+		}
+		if latest = max(latest, old); writes {
+			latestWriter = max(latestWriter, old)
+		}
+	}
+	return false
+}
+
+func (r *reruns) run(i int) {
+	if r.runs[i] {
+		return
+	}
+	r.runs[i] = true
+	for _, b := range r.Touches(r.new.Setups[i].Nodes) {
+		f, condition := &r.fates[b], r.Next.Buffers[b]
+		// What it only reads has to start over too, if a later setup has changed that.
+		if !r.writer(i, b) && (r.lastWriter[b] <= i || condition.Written || !condition.Prepared) {
+			continue
+		}
+		if condition.Written {
+			f.overwritten = true
+		} else if condition.Prepared && !f.filled() {
+			f.action = Refilled
+		}
+		r.dirty = append(r.dirty, b)
+	}
+}
+
+func (r *reruns) spread() {
+	for ; len(r.dirty) > 0; r.dirty = r.dirty[1:] {
+		for _, i := range r.users[r.dirty[0]] {
+			r.run(i)
+		}
+		delete(r.users, r.dirty[0])
+	}
+}
+
+// keepWorkOf counts as written what an old setup made and the plan leaves, since the config can no longer reproduce it.
+func (p *planner) keepWorkOf(old graph.Setup) {
+	before := blueprint.Blueprint{Buffers: p.old.Buffers, Index: p.oldBuffers}
+	for _, b := range before.Writes(old.Nodes) {
+		address := p.old.Buffers[b].Address
+		if to, ok := p.renamed[address]; ok {
+			address = to
+		}
+		if i, ok := p.Index[address]; ok && p.Next.Buffers[i].Prepared && !p.fates[i].filled() {
+			p.Next.Buffers[i].Written = true
+		}
+	}
+}
+
+// outdatesPointers reports whether a setup is given a buffer that it does not touch, and
+// so can only be storing the address of, and that buffer gets another address.
+func (p *planner) outdatesPointers(setup graph.Setup) bool {
+	touched := p.Touches(setup.Nodes)
+	for n := range graph.Walk(setup.Nodes) {
+		kernel, ok := n.Op.(*graph.Kernel)
+		for i := 0; ok && !n.Idle() && i < len(kernel.Args); i++ {
+			for _, pointer := range kernel.Args[i].Pointers {
+				if b, ok := p.Index[pointer.To.Buffer]; ok && !p.staysPut(b) && !slices.Contains(touched, b) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// replacesSetup reports whether a setup, or one of its nodes, is to be replaced.
+func (p *planner) replacesSetup(setup graph.Setup) bool {
 	for n := range graph.Walk(setup.Nodes) {
 		if p.replaces(n.Address) {
 			return true
 		}
 	}
 	return p.replaces(setup.Address)
-}
-
-// sameSteps reports whether two lists do the same in the same order. Unlike a
-// replayed kernel, one of a setup is unchanged by an edit elsewhere in its
-// source, since running it again could discard data.
-func (p *planner) sameSteps(old, new []graph.Node) bool {
-	return slices.EqualFunc(old, new, func(a, b graph.Node) bool {
-		d := differ{planner: p, byKernelCode: true}
-		d.node(&a, &b)
-		return d.effect == cosmetic && slices.EqualFunc(a.Bodies(), b.Bodies(), p.sameSteps)
-	})
-}
-
-// sameKernelCode reports whether one entry is the same in two programs.
-func (p *planner) sameKernelCode(a, b *graph.Kernel) bool {
-	entry := func(program *graph.Program) *ptx.Function {
-		if p.parsed[program] == nil {
-			module, err := ptx.Parse(program.PTX)
-			if err != nil {
-				return nil
-			}
-			p.parsed[program] = module
-		}
-		return p.parsed[program].Function(a.Entry)
-	}
-	before, after := entry(p.old.Program(a.Program)), entry(p.new.Program(b.Program))
-	return before != nil && ptx.Equivalent(before, after)
 }

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/gplan-dev/gplan/graph"
@@ -25,7 +24,7 @@ func (p *planner) reloadStaleVariables() {
 	if !p.opts.Reset {
 		return
 	}
-	for variable := range p.writtenVariables() {
+	for variable := range p.Prior.WrittenVariables() {
 		reload(variable, "is a variable of its program, which starts over")
 	}
 }
@@ -36,30 +35,9 @@ func (p *planner) warnOfLostVariables() {
 	if p.opts.Reset || !slices.ContainsFunc(p.old.Programs, func(program *graph.Program) bool { return unloaded(program.ID) }) {
 		return
 	}
-	for variable, program := range p.writtenVariables() {
+	for variable, program := range p.Prior.WrittenVariables() {
 		if unloaded(program) {
 			p.Warnings = append(p.Warnings, Reason{Address: variable, Reason: "loses what kernels wrote to it; a buffer with program and symbol would keep that"})
-		}
-	}
-}
-
-// writtenVariables yields, once each, the variables with no buffer that the old graph's kernels write, and their programs.
-func (p *planner) writtenVariables() iter.Seq2[graph.Address, graph.Digest] {
-	return func(yield func(graph.Address, graph.Digest) bool) {
-		seen := map[graph.Address]bool{}
-		for n := range p.old.AllNodes() {
-			kernel, ok := n.Op.(*graph.Kernel)
-			if !ok {
-				continue
-			}
-			for _, region := range kernel.Touches.Writes {
-				if p.oldBuffer(region.Buffer) != nil || seen[region.Buffer] {
-					continue
-				}
-				if seen[region.Buffer] = true; !yield(region.Buffer, kernel.Program) {
-					return
-				}
-			}
 		}
 	}
 }

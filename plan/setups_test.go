@@ -1,0 +1,121 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/record"
+)
+
+func TestSetups(t *testing.T) {
+	withSetups := func(overX, overZ byte) *graph.Graph {
+		g := base()
+		g.Setups = []graph.Setup{{Address: "setup", Nodes: []graph.Node{fill("x", "x", overX)}}, {Address: "setup[1]", Nodes: []graph.Node{bump("z", "z", overZ)}}}
+		return g
+	}
+	prior := replayed(applied(t, withSetups(1, 1)))
+	for g, want := range map[*graph.Graph]string{
+		withSetups(1, 1): "none",
+		withSetups(2, 1): "none; update setup; loses buffer.x",
+		// Nothing but the setup changed z, so it can start from the beginning at no loss.
+		withSetups(1, 2): "none; refill buffer.z; update setup[1]",
+	} {
+		if got := brief(planned(t, prior, g, Options{})); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestAFillThatIsOwedRunsNoSetup(t *testing.T) {
+	g := base()
+	g.Setups = []graph.Setup{{Address: "setup", Nodes: []graph.Node{{Address: "memcpy.c", Op: &graph.Memcpy{From: whole("z"), To: whole("x")}}}}}
+	resumed := replayed(applied(t, g)).WithBuffers([]int{2}, func(b *record.Buffer) { b.Pending = true })
+	if got := brief(planned(t, resumed, g, Options{})); got != "none; refill buffer.z" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestASetupIgnoresAnEditToAnotherKernel(t *testing.T) {
+	withCode := func(own, other int) *graph.Graph {
+		const code = ".version 7.0\n.target sm_75\n.address_size 64\n.entry other() { .reg .b32 a; mov.b32 a, %[2]d; ret; }\n" +
+			".entry bump(.param .u64 x, .param .u8 v) { .reg .b32 a; L%[2]d: mov.b32 a, %[1]d; bra L%[2]d; }"
+		id, g, step := graph.Digest{byte(own), byte(other)}, base(), bump("init", "x", 0)
+		step.Op.(*graph.Kernel).Program = id
+		g.Programs = []*graph.Program{{ID: id, PTX: fmt.Sprintf(code, own, other)}}
+		g.Setups = []graph.Setup{{Address: "setup", Nodes: []graph.Node{step}}}
+		return g
+	}
+	prior := replayed(applied(t, withCode(1, 1)))
+	if got := brief(planned(t, prior, withCode(1, 2), Options{})); got != "none" {
+		t.Errorf("editing another kernel: %s", got)
+	}
+	if got := brief(planned(t, prior, withCode(2, 1), Options{})); got != "none; update setup; loses buffer.x" {
+		t.Errorf("editing its own kernel: %s", got)
+	}
+}
+
+// settingUp is the base graph, in which replays write x and y, with two more buffers and a setup for each node.
+func settingUp(nodes ...graph.Node) *graph.Graph {
+	g := base()
+	g.Buffers = append(g.Buffers, floats("u", 8), floats("v", 8))
+	for i, n := range nodes {
+		address := either(i == 0, "setup", graph.Address("setup").Index(i))
+		n.Address = address + "." + n.Address
+		g.Setups = append(g.Setups, graph.Setup{Address: address, Nodes: []graph.Node{n}})
+	}
+	return g
+}
+
+func copying(from, to string) graph.Node {
+	return graph.Node{Address: "memcpy.c", Op: &graph.Memcpy{From: whole(from), To: whole(to)}}
+}
+
+func TestSetupsThatComeGoAndChangePlaces(t *testing.T) {
+	x, z, toU, toV, toY := bump("k", "x", 1), bump("k", "z", 1), copying("z", "u"), copying("z", "v"), copying("z", "y")
+	for _, c := range []struct {
+		before, after *graph.Graph
+		want          string
+	}{
+		{settingUp(x), settingUp(z, x), "none; create setup"},
+		{settingUp(z, x), settingUp(x), "none; delete setup"},
+		{settingUp(x, z), settingUp(z, x), "none"},
+		{settingUp(z, toU, toY), settingUp(z, toY, toU), "none"},
+		{settingUp(z, toU), settingUp(toU, z), "none; refill buffer.z; refill buffer.u; update setup; update setup[1]"},
+		// A fresh build would copy z before the second setup changes it.
+		{settingUp(toU, z), settingUp(toV, z), "none; refill buffer.z; update setup; update setup[1]"},
+	} {
+		p := planned(t, replayed(applied(t, c.before)), c.after, Options{})
+		if got := brief(p); got != c.want {
+			t.Errorf("got  %s\nwant %s", got, c.want)
+		}
+		if again := planned(t, replayed(p), c.after, Options{}); !again.Empty() {
+			t.Errorf("after %s, the next plan is %s", c.want, brief(again))
+		}
+	}
+}
+
+func TestTheWorkOfASetupThatIsGoneCountsAsWritten(t *testing.T) {
+	p := planned(t, replayed(applied(t, settingUp(bump("k", "z", 1)))), settingUp(), Options{})
+	if written := hidden.Of(p).Next.Written(); brief(p) != "none; delete setup" || !slices.Contains(written, "buffer.z") {
+		t.Errorf("%s, with %v written", brief(p), written)
+	}
+}
+
+func TestASetupThatStoredAnAddressRunsAgainWhenThatChanges(t *testing.T) {
+	storing := func(host bool) *graph.Graph {
+		g := settingUp(bump("k", "z", 1))
+		kernel := g.Setups[0].Nodes[0].Op.(*graph.Kernel)
+		kernel.Args = append(kernel.Args, graph.Arg{Bytes: make([]byte, 8), Pointers: []graph.Pointer{{To: whole("u")}}})
+		g.Buffers[3].Host = host
+		return g
+	}
+	prior := replayed(applied(t, storing(false)))
+	for host, want := range map[bool]string{false: "none", true: "none; refill buffer.z; update buffer.u; update setup"} {
+		if got := brief(planned(t, prior, storing(host), Options{})); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
