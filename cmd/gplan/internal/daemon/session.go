@@ -24,6 +24,10 @@ type session struct {
 	ctx     context.Context
 	answers chan bool
 	reading sync.Once
+
+	// printing says that the process's output goes to stderr, and gone that the client's files are closed.
+	files          sync.Mutex
+	printing, gone bool
 }
 
 // ErrInterrupted is the cause of a command's end after Ctrl-C or a signal.
@@ -55,7 +59,7 @@ func (w *worker) serve(conn *net.UnixConn) {
 	go s.steer(cancel)
 	final, ok := s.answer(first.Start)
 	// The client's pipes have to be let go of by the time that it exits.
-	closeAll(files)
+	s.letGo()
 	if ok {
 		s.send(final)
 		w.custody.tell(keeperMessage{Kind: served})
@@ -78,6 +82,8 @@ func (s *session) steer(cancel context.CancelCauseFunc) {
 			continue
 		}
 		if cancel(ErrInterrupted); err != nil {
+			// A replay may never end, and whoever reads the client's output waits for its last holder.
+			s.letGo()
 			return
 		} else if next.Abandon {
 			s.workspace.Abandon(s)
@@ -171,8 +177,28 @@ func (s *session) send(r reply) { _ = s.link.send(r) }
 // Begin also points the process's output at the client's standard error, for what kernels and host nodes print.
 func (s *session) Begin() (end func()) {
 	s.send(reply{Began: time.Now()})
-	redirect(s.stderr)
-	return func() { redirect(s.log) }
+	s.print(true)
+	return func() { s.print(false) }
+}
+
+func (s *session) print(toClient bool) {
+	s.files.Lock()
+	defer s.files.Unlock()
+	if toClient && !s.gone {
+		redirect(s.stderr)
+	} else if s.printing {
+		redirect(s.log)
+	}
+	s.printing = toClient && !s.gone
+}
+
+// letGo closes the client's files, for good.
+func (s *session) letGo() {
+	s.files.Lock()
+	s.gone = true
+	s.files.Unlock()
+	s.print(false)
+	closeAll([]*os.File{s.stdin, s.stdout, s.stderr})
 }
 
 func (s *session) Tell(event workspace.Event) { s.send(reply{Event: &event}) }

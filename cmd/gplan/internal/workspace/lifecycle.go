@@ -19,6 +19,7 @@ func (j *job) stop() error {
 		if err != nil {
 			return fmt.Errorf("cannot save the data, so it stays on the device: %w", err)
 		}
+		j.warnOfVariables()
 		j.response.Buffers = s.Written()
 	}
 	j.ends = true

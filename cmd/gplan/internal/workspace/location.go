@@ -37,7 +37,7 @@ func Locate(path, dataDir string) (Location, error) {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if err != nil {
-		return Location{}, err
+		return Location{}, fmt.Errorf("no workspace at %s: %w", path, err)
 	}
 	at := Location{Path: filepath.Join(dir, file), StateDir: filepath.Join(dir, stateFolder, "folder")}
 	if file != "" {

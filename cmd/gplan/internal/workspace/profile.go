@@ -2,7 +2,10 @@ package workspace
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"github.com/google/renameio/v2"
 
@@ -32,7 +35,8 @@ func (j *job) profile(engine *apply.Engine) error {
 		measured.Runs = measured.Runs[:mostTracedRuns]
 	}
 	var trace bytes.Buffer
-	if err = profile.WriteTrace(&trace, applied.Next.Graph.Nodes, applied.Optimized.Nodes, measured.Runs); err == nil {
+	err = profile.WriteTrace(&trace, applied.Next.Graph.Nodes, applied.Optimized.Nodes, measured.Runs)
+	if err = errors.Join(err, os.MkdirAll(filepath.Dir(j.TraceFile), 0o777)); err == nil {
 		err = renameio.WriteFile(j.TraceFile, trace.Bytes(), 0o666)
 	}
 	if err != nil {

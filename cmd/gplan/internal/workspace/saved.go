@@ -46,6 +46,9 @@ func inputs(g *graph.Graph) []graph.Input {
 }
 
 func (j *job) savePlan(p *plan.Plan) error {
+	if err := os.MkdirAll(filepath.Dir(j.PlanFile), 0o777); err != nil {
+		return fmt.Errorf("cannot save the plan: %w", err)
+	}
 	dir, err := filepath.EvalSymlinks(filepath.Dir(j.PlanFile))
 	if err != nil {
 		return fmt.Errorf("cannot save the plan: %w", err)

@@ -13,8 +13,20 @@ func (j *job) save(engine *apply.Engine) error {
 	if suspect := engine.State().HalfWritten(); suspect != nil {
 		j.note("Warning: these may be half written: %s.", phrase.Addresses(suspect))
 	}
+	j.warnOfVariables()
 	j.response.Buffers = engine.State().Written()
 	return engine.Save(j.SaveTo)
+}
+
+// warnOfVariables names what a snapshot or a stop leaves out.
+func (j *job) warnOfVariables() {
+	var unsaved []graph.Address
+	for variable := range j.State().WrittenVariables() {
+		unsaved = append(unsaved, variable)
+	}
+	if unsaved != nil {
+		j.note("Warning: what kernels wrote to %s is not saved. A buffer with program and symbol would keep it.", phrase.Addresses(unsaved))
+	}
 }
 
 func (j *job) restore(engine *apply.Engine) error {

@@ -68,7 +68,7 @@ func (j *job) awaitTurn() error {
 		} else if j.Timeout > 0 && time.Since(start) > j.Timeout {
 			return fmt.Errorf("timed out after %s, waiting for another command on this workspace; gplan stop interrupts it", j.Timeout)
 		} else if running != nil && running.Verb != Recover && !told && time.Since(start) > noticeableWait {
-			j.note("Waiting for another gplan %s on this workspace.", running.Verb)
+			j.note("Waiting for another gplan %s on this workspace; gplan stop interrupts it.", running.Verb)
 			told = true
 		}
 		select {
