@@ -74,9 +74,11 @@ const (
 	loaded
 	// sum: a sum of words, one of which may be an address. All are among the traces.
 	sum
+	// negative: a plain integer that cancels an address, leaving a distance.
+	negative
 	exact
 
-	notPointer = plain | zero | loaded | sum
+	notPointer = plain | zero | loaded | sum | negative
 )
 
 func pointerTo(o origin) provenance { return provenance{pointers: only(o), cases: exact} }
@@ -109,7 +111,7 @@ func (p provenance) asPointer() provenance {
 		p.pointers = p.pointers.with(only(elsewhere))
 	}
 	p.pointers, p.words = p.pointers.with(p.words), originSet{}
-	p.cases &^= plain | loaded
+	p.cases &^= plain | loaded | negative
 	return p
 }
 
@@ -123,7 +125,16 @@ func (p provenance) moved(by int64) provenance {
 	return p
 }
 
-// plus adds each case of p to each case of q. A pointer absorbs whatever is added to it.
+// negated is the value with its sign, or all its bits, flipped.
+func (p provenance) negated() provenance {
+	result := p.scrambled()
+	if !p.pointers.empty() {
+		result.cases |= negative
+	}
+	return result
+}
+
+// plus adds each case of p to each case of q. A pointer absorbs whatever is added to it, but for a negative one.
 func (p provenance) plus(q provenance) provenance {
 	return p.offsetBy(q).join(q.offsetBy(p))
 }
@@ -134,6 +145,12 @@ func (p provenance) offsetBy(q provenance) provenance {
 	if q.is(plain) {
 		result.words, result.cases = p.words, p.cases&notPointer
 	}
+	if q.is(negative) && !p.pointers.empty() {
+		result.cases |= plain // a distance, which must not absorb the address that it is added to
+	}
+	if q.is(negative) && p.is(loaded) {
+		result.traces = result.traces.with(only(elsewhere)) // the way from a pointer to anywhere
+	}
 	if q.is(zero) {
 		result.cases |= p.cases & zero
 	}
@@ -142,16 +159,6 @@ func (p provenance) offsetBy(q provenance) provenance {
 		if !p.words.empty() {
 			result.cases |= sum
 		}
-	}
-	return result
-}
-
-// minus treats q as an offset. Taking a pointer from something unknown gives
-// the way from that pointer to anywhere.
-func (p provenance) minus(q provenance) provenance {
-	result := p.plus(q.scrambled())
-	if !q.pointers.empty() && p.is(loaded) {
-		result.traces = result.traces.with(only(elsewhere))
 	}
 	return result
 }

@@ -117,16 +117,24 @@ func (s step) compute(sources []Operand) provenance {
 	case !wide:
 	case op == "add" && n == 2 && sources[1].Kind == IntegerOperand:
 		return s.value(sources[0]).moved(sources[1].Value)
-	case (op == "add" || op == "and" || op == "or" || op == "xor") && n == 2:
+	case (op == "add" || op == "or" || op == "xor") && n == 2, op == "and" && n == 2 && slices.ContainsFunc(sources, keepsAddress):
 		return s.value(sources[0]).plus(s.value(sources[1]))
 	case op == "sub" && n == 2:
-		return s.value(sources[0]).minus(s.value(sources[1]))
+		return s.value(sources[0]).plus(s.value(sources[1]).negated())
+	case (op == "neg" || op == "not") && n == 1:
+		return s.value(sources[0]).negated()
 	case (op == "selp" || op == "slct") && n == 3, (op == "min" || op == "max") && n == 2:
 		return s.value(sources[0]).join(s.value(sources[1]))
 	case op == "cvt" && n == 1 && (s.in.Name() == "cvt.u64.u64" || s.in.Name() == "cvt.s64.s64"):
 		return s.value(sources[0])
 	}
 	return s.mix(sources)
+}
+
+// keepsAddress reports whether a mask aligns an address or strips its tag. Another may leave just a remainder.
+func keepsAddress(mask Operand) bool {
+	const middle = 0xffff << 32
+	return mask.Kind == IntegerOperand && mask.Value&middle == middle
 }
 
 // spaces lists the state spaces among the modifiers, in order.
