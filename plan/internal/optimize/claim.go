@@ -34,12 +34,8 @@ type cell struct {
 	written, crossed bool
 }
 
-const (
-	// tracedStages is how many of the latest stages that conflict with a new one are traced.
-	tracedStages = 8
-	// bufferBits is the width of an offset in a traced address.
-	bufferBits = 44
-)
+// tracedStages is how many of the latest stages that conflict with a new one are traced.
+const tracedStages = 8
 
 // check returns the stage and the buffer on which a further stage breaks the claim, or no buffer.
 func (c *claim) check(stages []*stage, next *stage) (earlier int, buffer graph.Address) {
@@ -143,7 +139,7 @@ func (c *claim) launch(s *stage) rewrite.Launch {
 	values := slices.Clone(s.values)
 	for field, region := range s.regions {
 		if s.pointers.Has(field) {
-			values[field] = c.cell(region.Buffer).number<<bufferBits + uint64(region.Offset)
+			values[field] = c.cell(region.Buffer).number*rewrite.FirstBuffer + uint64(region.Offset)
 		}
 	}
 	return rewrite.Launch{Grid: s.op.Grid, Block: s.op.Block, Values: values}
@@ -163,7 +159,7 @@ func (c *claim) collision(a, b *stage) uint64 {
 	for _, sample := range c.traces[a] {
 		own := b.code.Trace(launch, sample.thread)
 		for _, touch := range sample.touches {
-			number := touch.Address >> bufferBits
+			number := touch.Address / rewrite.FirstBuffer
 			if number == 0 || number > uint64(len(c.buffers)) {
 				continue
 			}
@@ -185,7 +181,7 @@ func (c *claim) collision(a, b *stage) uint64 {
 func (c *claim) search(s *stage, touch rewrite.Touch, except uint64) bool {
 	launch := c.launch(s)
 	rival := func(t rewrite.Touch) bool {
-		return t.Address>>bufferBits == touch.Address>>bufferBits && (t.Write || touch.Write)
+		return t.Address/rewrite.FirstBuffer == touch.Address/rewrite.FirstBuffer && (t.Write || touch.Write)
 	}
 	if !slices.ContainsFunc(c.traces[s], func(t trace) bool { return slices.ContainsFunc(t.touches, rival) }) {
 		return false

@@ -51,7 +51,7 @@ func square(p *pipeline, n uint32) {
 
 func TestFalseClaimsAreRefusedWithAWarning(t *testing.T) {
 	for _, entry := range []string{"next", "far", "reverse", "ring", "spread", "stridedNext", "transpose", "pairs",
-		"thirds", "flipped", "sampled", "lookup", "otherwise"} {
+		"thirds", "flipped", "sampled", "lookup", "otherwise", "listed"} {
 		p := row(1024, true, "scale", entry)
 		if entry == "transpose" {
 			p = row(1024, true, "plane", entry)
@@ -90,6 +90,30 @@ func TestAFalseClaimIsFoundPastACountersStart(t *testing.T) {
 	}
 }
 
+func TestAFalseClaimIsFoundThroughCallsAfterAnEdit(t *testing.T) {
+	var previous *Result
+	g := &row(1024, true, "scale", "calledNext").Graph
+	for shift, nodes := range []int{1, 2} {
+		g = edited(g, 1, func(_ *graph.Node, op *graph.Kernel) { op.Args[3] = u32(uint32(shift)) })
+		if previous = Run(g, passes, previous); len(previous.Graph.Nodes) != nodes {
+			t.Errorf("with a shift of %d, %d nodes", shift, len(previous.Graph.Nodes))
+		}
+	}
+}
+
+func TestAPointerFromTheStackSeesWhatTheChainWrote(t *testing.T) {
+	for _, entry := range []string{"called", "picked"} {
+		p := row(1000, true, "axpy", entry)
+		p.Buffers[1].Transient = false
+		second := p.Nodes[1].Op.(*graph.Kernel)
+		second.Touches.Reads = append(second.Touches.Reads, second.Touches.Writes...)
+		rig, r := onCPU(t), Run(&p.Graph, passes, nil)
+		if len(r.Graph.Nodes) != 1 || !slices.Equal(rig.outcome(r), rig.outcome(Run(&p.Graph, Options{}, nil))) {
+			t.Errorf("%s: %d nodes, or the passes change the result", entry, len(r.Graph.Nodes))
+		}
+	}
+}
+
 func TestAKernelThatOneChainRefusedIsCheckedInTheNext(t *testing.T) {
 	p := row(1024, true, "scale", "reverse")
 	p.add(launch("plus", p.Buffers[2].Region(), p.Buffers[1].Region(), 1, 1024))
@@ -105,7 +129,7 @@ func TestTrueClaimsFuse(t *testing.T) {
 	}{
 		{"next", "shift", true}, {"reverse", "sine", true}, {"ratio", "ramp", true}, {"pairs", "pairs", true},
 		{"plane", "plane", true}, {"chars", "chars", true}, {"strided", "strided", false}, {"scale", "strided", false},
-		{"scale", "rejoined", false}, {"lookup", "shift", true}, {"scale", "tabled", true},
+		{"scale", "rejoined", false}, {"lookup", "shift", true}, {"scale", "tabled", true}, {"scale", "called", false},
 	} {
 		p := row(1024, true, c.first, c.second)
 		if c.first == "plane" {

@@ -64,6 +64,8 @@ func (s *stage) mayReach(access *rewrite.Access) (buffers []graph.Address) {
 	regions := s.regionsOf(access.From)
 	if regions == nil {
 		regions = slices.Concat(s.op.Touches.Reads, s.op.Touches.Writes)
+	} else if access.Base < 0 {
+		regions = s.regionsOf(access.From | s.code.Stacked)
 	}
 	for _, region := range regions {
 		buffers = append(buffers, region.Buffer)

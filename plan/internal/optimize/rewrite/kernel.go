@@ -29,6 +29,8 @@ type Kernel struct {
 	Steering FieldSet
 	// Inspected are the fields that matter other than as the base of an address.
 	Inspected FieldSet
+	// Stacked are the fields that go into a local array or a call, from where any address may get them.
+	Stacked FieldSet
 	// ReadOnly are the fields behind the loads that assume that nothing writes the memory.
 	ReadOnly FieldSet
 	// Elementwise says that a thread knows nothing of the launch but its index.
@@ -125,9 +127,11 @@ func Inspect(module *ptx.Module, entry *ptx.Function) *Kernel {
 	if k.Unfusible = k.Unmovable; k.Unfusible == "" {
 		k.Unfusible = unfusible(entry)
 	}
-	for at := range entry.Body {
-		if label := entry.Body[at].Label; label != nil {
-			k.labels[label] = at
+	for _, f := range reachable(entry) {
+		for at := range f.Body {
+			if label := f.Body[at].Label; label != nil {
+				k.labels[label] = at
+			}
 		}
 	}
 	followed := k.findFields()
@@ -256,13 +260,15 @@ func (k *Kernel) findAccesses() {
 				}
 			}
 		case "call":
-			k.Inspected |= k.sourcesOf(in.Operands...)
+			k.Stacked |= k.sourcesOf(in.Operands...)
 		case "ld", "ldu", "st":
 			if len(in.Operands) >= 2 {
 				k.addAccess(at, runs && at >= skippedUntil)
 			}
 		}
 	}
+	k.Inspected |= k.Stacked
+	k.Steering |= k.Stacked & allFields
 	k.Elementwise = (k.Steering|k.Inspected)&launchShape == 0
 	for _, bound := range k.Bounds {
 		if bound.Field >= 0 {
@@ -288,6 +294,9 @@ func (k *Kernel) addAccess(at int, always bool) {
 		k.ReadOnly |= from
 	}
 	if !global(in) || len(elements(data)) == 0 || from&variable != 0 && !k.mayPoint(from) {
+		if in.Opcode == "st" {
+			k.Stacked |= k.sourcesOf(data)
+		}
 		return
 	}
 	k.notes[at].global, k.notes[at].access = true, len(k.Accesses)

@@ -15,20 +15,28 @@ func Arch(module *ptx.Module) int {
 	return arch
 }
 
-// reachable yields the instructions of an entry and of all that it names, each with its function.
-func reachable(entry *ptx.Function) iter.Seq2[*ptx.Function, *ptx.Instruction] {
-	return func(yield func(*ptx.Function, *ptx.Instruction) bool) {
-		functions, seen := []*ptx.Function{entry}, map[*ptx.Function]bool{entry: true}
-		for i := 0; i < len(functions); i++ {
-			for at := range functions[i].Body {
-				in := &functions[i].Body[at]
-				if !yield(functions[i], in) {
-					return
+// reachable lists an entry and all the functions that it names.
+func reachable(entry *ptx.Function) []*ptx.Function {
+	functions, seen := []*ptx.Function{entry}, map[*ptx.Function]bool{entry: true}
+	for i := 0; i < len(functions); i++ {
+		for at := range functions[i].Body {
+			for operand := range flatten(functions[i].Body[at].Operands) {
+				if operand.Kind == ptx.FunctionOperand && !seen[operand.Function] {
+					functions, seen[operand.Function] = append(functions, operand.Function), true
 				}
-				for operand := range flatten(in.Operands) {
-					if operand.Kind == ptx.FunctionOperand && !seen[operand.Function] {
-						functions, seen[operand.Function] = append(functions, operand.Function), true
-					}
+			}
+		}
+	}
+	return functions
+}
+
+// instructions yields those of some functions, each with its function.
+func instructions(functions []*ptx.Function) iter.Seq2[*ptx.Function, *ptx.Instruction] {
+	return func(yield func(*ptx.Function, *ptx.Instruction) bool) {
+		for _, f := range functions {
+			for at := range f.Body {
+				if !yield(f, &f.Body[at]) {
+					return
 				}
 			}
 		}
@@ -60,7 +68,7 @@ func unmovable(module *ptx.Module, entry *ptx.Function) string {
 			return "runs in clusters"
 		}
 	}
-	for _, in := range reachable(entry) {
+	for _, in := range instructions(reachable(entry)) {
 		if (in.Opcode == "shfl" || in.Opcode == "vote") && !in.Has("sync") {
 			return "uses " + in.Opcode + " without .sync"
 		}
@@ -78,7 +86,7 @@ func unmovable(module *ptx.Module, entry *ptx.Function) string {
 
 // unfusible finds what makes a thread depend on others, or on which kernel it is in.
 func unfusible(entry *ptx.Function) string {
-	for f, in := range reachable(entry) {
+	for f, in := range instructions(reachable(entry)) {
 		if reason := unfusibleInstruction(in, f == entry); reason != "" {
 			return reason
 		}

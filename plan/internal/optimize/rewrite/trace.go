@@ -1,8 +1,6 @@
 package rewrite
 
 import (
-	"cmp"
-	mathbits "math/bits"
 	"strings"
 
 	"github.com/gplan-dev/gplan/graph"
@@ -12,7 +10,7 @@ import (
 // Launch is what a kernel's threads are given.
 type Launch struct {
 	Grid, Block graph.Dim3
-	// Values are those of the kernel's Fields.
+	// Values are those of the kernel's Fields. No pointer is below FirstBuffer.
 	Values []uint64
 }
 
@@ -28,53 +26,14 @@ const maxTouches = 32
 // Trace lists the first accesses of one thread, numbered block by block, whose
 // addresses follow from the launch alone. It follows the path that takes no
 // branch on data, and then the one that takes each such branch that goes forward.
+// The kernel must not be Unfusible.
 func (k *Kernel) Trace(launch Launch, thread uint64) []Touch {
-	t := tracer{Launch: launch, thread: thread, registers: make([]traced, len(k.Function.Registers))}
-	touches := t.follow(k, false)
-	if t.forked {
+	t := tracer{Launch: launch, kernel: k, thread: thread, registers: make([]traced, len(k.Function.Registers))}
+	touches := t.follow()
+	if t.takeForks = t.forked; t.takeForks {
 		clear(t.registers)
-		touches = append(touches, t.follow(k, true)...)
-	}
-	return touches
-}
-
-func (t *tracer) follow(k *Kernel, takeForks bool) (touches []Touch) {
-	body := k.Function.Body
-	for at, steps := 0, 0; at < len(body) && steps < 8*len(body) && len(touches) < maxTouches; at, steps = at+1, steps+1 {
-		in, note := &body[at], &k.notes[at]
-		guard := traced{1, true}
-		if in.Guard != nil {
-			if guard = t.registers[in.Guard.Index]; guard.known && (guard.bits != 0) == in.GuardNegated {
-				continue
-			}
-		}
-		switch {
-		case in.Opcode == "bra" && len(in.Operands) == 1:
-			to := k.labels[in.Operands[0].Label]
-			fork := !guard.known && to > at
-			if t.forked = t.forked || fork; guard.known || fork && takeForks {
-				at = to
-			}
-		case (in.Opcode == "ret" || in.Opcode == "exit") && guard.known:
-			return touches
-		case note.global:
-			address, data := addressAndData(in)
-			if address.Register != nil && t.registers[address.Register.Index].known {
-				start := t.registers[address.Register.Index].bits + uint64(address.Value)
-				touches = append(touches, Touch{start, uint64(typeOf(in).Size() * len(elements(data))), in.Opcode == "st"})
-			}
-		}
-		for i, result := range results(in) {
-			var value traced
-			if i < len(note.fields) {
-				value = traced{extend(t.Values[note.fields[i]], typeOf(in)), guard.known && integer(typeOf(in))}
-			} else if guard.known && in.Operands[0].Kind == ptx.RegisterOperand {
-				value = t.execute(in)
-			}
-			if result.Register != nil {
-				t.registers[result.Register.Index] = value
-			}
-		}
+		clear(t.stack)
+		touches = append(touches, t.follow()...)
 	}
 	return touches
 }
@@ -82,10 +41,98 @@ func (t *tracer) follow(k *Kernel, takeForks bool) (touches []Touch) {
 // tracer follows the integer arithmetic of one thread.
 type tracer struct {
 	Launch
-	thread    uint64
+	kernel *Kernel
+	thread uint64
+	// registers are those of the function that is running, which is depth calls down.
 	registers []traced
+	depth     int
+	// stack has the known bytes of the thread's own variables, which lie in the order of variables.
+	stack     map[uint64]byte
+	variables []*ptx.Variable
+	// spare is how many more instructions calls may take.
+	spare int
 	// forked says that the thread met a forward branch on data.
-	forked bool
+	forked, takeForks bool
+	touches           []Touch
+}
+
+func (t *tracer) follow() []Touch {
+	t.touches, t.spare = nil, maxCallSteps
+	steps := 8 * len(t.kernel.Function.Body)
+	t.run(t.kernel.Function, t.kernel.notes, &steps)
+	return t.touches
+}
+
+// run reports whether a function returned within so many steps. Only the entry has notes.
+func (t *tracer) run(f *ptx.Function, notes []note, steps *int) bool {
+	for at := 0; at < len(f.Body); at++ {
+		if *steps--; *steps < 0 || len(t.touches) == maxTouches {
+			return false
+		}
+		in, note, guard := &f.Body[at], &note{}, traced{1, true}
+		if notes != nil {
+			note = &notes[at]
+		}
+		if in.Guard != nil {
+			if guard = t.registers[in.Guard.Index]; guard.known && (guard.bits != 0) == in.GuardNegated {
+				continue
+			}
+		}
+		switch {
+		case in.Opcode == "bra" && len(in.Operands) == 1:
+			to := t.kernel.labels[in.Operands[0].Label]
+			fork := !guard.known && to > at
+			if t.forked = t.forked || fork; guard.known || fork && t.takeForks {
+				at = to
+			}
+		case (in.Opcode == "ret" || in.Opcode == "exit") && guard.known:
+			return true
+		case in.Opcode == "call":
+			t.call(in, guard.known)
+		case note.fields != nil:
+			for i, result := range results(in) {
+				t.set(result, traced{extend(t.Values[note.fields[i]], typeOf(in)), guard.known && integer(typeOf(in))})
+			}
+		case in.Opcode == "ld" || in.Opcode == "st":
+			t.access(in, note.global, guard.known)
+		default:
+			for _, result := range results(in) {
+				var value traced
+				if guard.known && in.Operands[0].Kind == ptx.RegisterOperand {
+					value = t.execute(in)
+				}
+				t.set(result, value)
+			}
+		}
+	}
+	return true
+}
+
+// access notes a load or store that may reach a buffer, and carries out one that reaches the stack.
+func (t *tracer) access(in *ptx.Instruction, buffer, surely bool) {
+	address, data := addressAndData(in)
+	at, size := t.operand(address), uint64(typeOf(in).Size())
+	if buffer && at.known {
+		t.touches = append(t.touches, Touch{at.bits, size * uint64(len(elements(data))), in.Opcode == "st"})
+	} else if !buffer && !at.known && in.Opcode == "st" {
+		clear(t.stack)
+	}
+	for i, element := range elements(data) {
+		place := traced{at.bits + uint64(i)*size, at.known}
+		if in.Opcode == "ld" {
+			value := t.load(place, size)
+			t.set(element, traced{extend(value.bits, typeOf(in)), value.known && surely})
+		} else {
+			value := t.operand(element)
+			t.store(place, size, traced{value.bits, value.known && surely})
+		}
+	}
+}
+
+func (t *tracer) set(result ptx.Operand, value traced) {
+	if result.Register != nil {
+		t.registers[result.Register.Index] = value
+	}
 }
 
 type traced struct {
@@ -103,6 +150,12 @@ func (t *tracer) operand(o ptx.Operand) traced {
 		return traced{uint64(o.Value), true}
 	case ptx.SpecialOperand:
 		return t.special(o.Name)
+	case ptx.AddressOperand, ptx.VariableOperand:
+		base := t.addressOf(o.Variable)
+		if o.Register != nil {
+			base = t.registers[o.Register.Index]
+		}
+		return traced{base.bits + uint64(o.Value), base.known}
 	}
 	return traced{}
 }
@@ -124,121 +177,4 @@ func (t *tracer) special(register string) traced {
 		position /= uint64(extent)
 	}
 	return traced{position % uint64(shape[axis]), true}
-}
-
-// extend widens the low bits that a type has.
-func extend(value uint64, t ptx.Type) uint64 {
-	unused := 64 - 8*min(max(t.Size(), 1), 8)
-	if signed(t) {
-		return uint64(int64(value<<unused) >> unused)
-	}
-	return value << unused >> unused
-}
-
-func (t *tracer) execute(in *ptx.Instruction) traced {
-	kind := typeOf(in)
-	if !integer(kind) && kind != "pred" || len(in.Operands) > 5 || in.Has("sat") {
-		return traced{}
-	}
-	var x [4]uint64
-	for i, o := range in.Operands[1:] {
-		value := t.operand(o)
-		if !value.known {
-			return traced{}
-		}
-		x[i] = value.bits
-	}
-	a, b := extend(x[0], kind), extend(x[1], kind)
-	order := cmp.Compare(a, b)
-	if signed(kind) {
-		order = cmp.Compare(int64(a), int64(b))
-	}
-	pick := func(first bool, a, b uint64) traced {
-		if first {
-			return traced{a, true}
-		}
-		return traced{b, true}
-	}
-	switch in.Opcode {
-	case "mov", "cvta":
-		return traced{a, true}
-	case "cvt":
-		return traced{a, integer(ptx.Type(in.Modifiers[0]))}
-	case "add":
-		return traced{a + b, true}
-	case "sub":
-		return traced{a - b, true}
-	case "neg":
-		return traced{-a, true}
-	case "abs":
-		return pick(int64(a) < 0, -a, a)
-	case "mul", "mad":
-		if in.Has("hi") {
-			return traced{highProduct(a, b, kind) + x[2], true}
-		}
-		return traced{a*b + x[2], true}
-	case "brev":
-		return traced{mathbits.Reverse64(a) >> (64 - 8*kind.Size()), true}
-	case "bfe":
-		return traced{a >> uint8(x[1]) & (1<<uint8(x[2]) - 1), !signed(kind)}
-	case "bfi":
-		field := (uint64(1)<<uint8(x[3]) - 1) << uint8(x[2])
-		return traced{b&^field | a<<uint8(x[2])&field, true}
-	case "div", "rem":
-		if b == 0 {
-			return traced{}
-		} else if signed(kind) {
-			return pick(in.Opcode == "div", uint64(int64(a)/int64(b)), uint64(int64(a)%int64(b)))
-		}
-		return pick(in.Opcode == "div", a/b, a%b)
-	case "min", "max":
-		return pick(order < 0 == (in.Opcode == "min"), a, b)
-	case "shl":
-		return traced{a << uint32(x[1]), true}
-	case "shr":
-		return pick(signed(kind), uint64(int64(a)>>uint32(x[1])), a>>uint32(x[1]))
-	case "and":
-		return traced{a & b, true}
-	case "or":
-		return traced{a | b, true}
-	case "xor":
-		return pick(kind == "pred", (a^b)&1, a^b)
-	case "not":
-		return pick(kind == "pred", ^a&1, ^a)
-	case "selp":
-		return pick(x[2] != 0, a, b)
-	case "setp":
-		if len(in.Operands) == 3 {
-			return pick(holds(in.Modifiers[0], order), 1, 0)
-		}
-	}
-	return traced{}
-}
-
-// highProduct is the upper half of the product of two extended values. Compilers divide by a constant with it.
-func highProduct(a, b uint64, t ptx.Type) uint64 {
-	if t.Size() < 8 {
-		return a * b >> (8 * t.Size())
-	}
-	high, _ := mathbits.Mul64(a, b)
-	if signed(t) {
-		high -= a>>63*b + b>>63*a
-	}
-	return high
-}
-
-func holds(comparison string, order int) bool {
-	switch comparison {
-	case "eq":
-		return order == 0
-	case "lt", "lo":
-		return order < 0
-	case "le", "ls":
-		return order <= 0
-	case "gt", "hi":
-		return order > 0
-	case "ge", "hs":
-		return order >= 0
-	}
-	return order != 0
 }
