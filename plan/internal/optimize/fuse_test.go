@@ -114,6 +114,14 @@ func TestAPointerFromTheStackSeesWhatTheChainWrote(t *testing.T) {
 	}
 }
 
+func TestASumThatWrapsIsNotTheIndex(t *testing.T) {
+	p := row(1000, true, "scale", "widened")
+	rig, r := onCPU(t), Run(&p.Graph, Options{Passes: true, alwaysWide: true}, nil)
+	if kernelAt(r, 0).Block[0] != wideBlock || !slices.Equal(rig.outcome(r), rig.outcome(Run(&p.Graph, Options{}, nil))) {
+		t.Error("the chain is not wide, or that changes the result")
+	}
+}
+
 func TestAKernelThatOneChainRefusedIsCheckedInTheNext(t *testing.T) {
 	p := row(1024, true, "scale", "reverse")
 	p.add(launch("plus", p.Buffers[2].Region(), p.Buffers[1].Region(), 1, 1024))

@@ -16,6 +16,8 @@ import (
 type form struct {
 	constant int64
 	terms    []term // by ascending atom
+	// wraps says that a part was computed in 32 bits and then widened, so the value may be off by a multiple of 2³².
+	wraps bool
 }
 
 type term struct {
@@ -48,7 +50,7 @@ func (f *form) plus(factor int64, g *form) *form {
 	if f == nil || g == nil || len(f.terms)+len(g.terms) > 16 {
 		return nil
 	}
-	sum := &form{f.constant + factor*g.constant, slices.Clone(f.terms)}
+	sum := &form{f.constant + factor*g.constant, slices.Clone(f.terms), f.wraps || g.wraps}
 	for _, t := range g.terms {
 		i, found := slices.BinarySearchFunc(sum.terms, t, func(a, b term) int { return cmp.Compare(a.atom, b.atom) })
 		if !found {
@@ -80,7 +82,15 @@ func (f *form) stride() int64 {
 	return 0
 }
 
-func (f *form) isIndex() bool { return f != nil && f.constant == 0 && f.stride() == 1 }
+func (f *form) isIndex() bool { return f != nil && f.constant == 0 && f.stride() == 1 && !f.wraps }
+
+// widened is a form of 32 bits as one of 64.
+func (f *form) widened() *form {
+	if len(f.terms) == 0 || f.isIndex() || len(f.terms) == 1 && f.terms[0].factor == 1 && f.constant == 0 {
+		return f
+	}
+	return &form{f.constant, f.terms, true}
+}
 
 // field is the field that a term is exactly, or -1.
 func (t term) field() int {
@@ -149,6 +159,11 @@ func (k *Kernel) evaluate(at int) *form {
 		return nil
 	}
 	if size := typeOf(in).Size(); size >= 4 {
+		if size == 4 && in.Has("wide") && len(x) >= 2 {
+			x[0], x[1] = x[0].widened(), x[1].widened()
+		} else if size == 4 && in.Opcode == "cvt" && ptx.Type(in.Modifiers[0]).Size() == 8 {
+			x[0] = x[0].widened()
+		}
 		switch name := strings.TrimSuffix(in.Name(), "."+string(typeOf(in))); {
 		case name == "mov", name == "cvta.to.global", name == "cvta.global", name == "cvt.u64", name == "cvt.s64":
 			return x[0]
