@@ -8,6 +8,9 @@ import (
 // heapBytes is CUDA's default for the heap of malloc in a kernel.
 const heapBytes = 8 << 20
 
+// blockHeader is the room before each block. The code for new[] keeps its count of elements there.
+const blockHeader = 16
+
 // heap hands out blocks whose sizes are powers of two. It is one region, made
 // on first use, so an access is checked against the heap and not against a block.
 type heap struct {
@@ -29,11 +32,11 @@ func (t thread) malloc(args [5]uint64) uint64 {
 		h.region, h.orders, h.spare = &region{data: alignedBytes(heapBytes), isHeap: true}, map[uint64]int{}, map[int][]uint64{}
 		space.addVariables([]*region{h.region})
 	}
-	address := h.region.start + h.used
+	address := h.region.start + h.used + blockHeader
 	if spare := h.spare[order]; len(spare) > 0 {
 		address, h.spare[order] = spare[len(spare)-1], spare[:len(spare)-1]
-	} else if args[0] <= heapBytes && h.used+1<<order <= heapBytes {
-		h.used += 1 << order
+	} else if args[0] <= heapBytes && h.used+blockHeader+1<<order <= heapBytes {
+		h.used += blockHeader + 1<<order
 	} else {
 		return 0
 	}

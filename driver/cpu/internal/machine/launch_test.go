@@ -66,6 +66,17 @@ func wantError(t *testing.T, err error, parts ...string) {
 	}
 }
 
+func TestNewKeepsItsCountBeforeTheBlock(t *testing.T) {
+	r := newRig(t)
+	check(t, r.run(t.Context(), smallKernel(".extern .func (.reg .b64 at) malloc(.reg .b64 size);",
+		"call (p), malloc, (16); st.u32 [p+8], t; bar.sync 0; st.u64 [p+-8], -1; bar.sync 0; ld.u32 r, [p+8]; st.u32 [q], r;")))
+	for thread := range uint32(64) {
+		if got := binary.LittleEndian.Uint32(r.memory[4*thread:]); got != thread {
+			t.Fatalf("thread %d's block holds %d", thread, got)
+		}
+	}
+}
+
 func TestFaults(t *testing.T) {
 	ranges := []driver.Range{
 		{Label: "buffer.in", Address: bufferAt, Size: 252, Read: true},
