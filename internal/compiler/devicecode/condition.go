@@ -13,6 +13,10 @@ type value struct {
 	known bool
 }
 
+func (v value) token() token {
+	return token{text: strconv.FormatInt(v.n, 10), kind: literal, doubtful: !v.known}
+}
+
 func truth(b bool) value {
 	if b {
 		return value{1, true}
@@ -40,8 +44,10 @@ func (p *preprocessor) evaluate(condition []token) value {
 			if i++; name == "(" && i+1 < len(condition) {
 				name, i = condition[i+1].text, i+2
 			}
-			defined := p.isDefined(name)
-			t = token{text: strconv.FormatInt(defined.n, 10), kind: literal, doubtful: !defined.known}
+			t = p.isDefined(name).token()
+		} else if t.text == "__has_include" && i+1 < len(condition) {
+			answer, length := p.hasInclude(condition[i:])
+			t, i = answer.token(), i+length-1
 		}
 		tokens = append(tokens, t)
 	}

@@ -235,7 +235,7 @@ func FuzzExtract(f *testing.F) {
 	for _, source := range selections {
 		f.Add(source, "#pragma once\n#define V(a, ...) #a, ##__VA_ARGS__\nstruct H { int h; };")
 	}
-	f.Add("#include \"h.h\"\n#if defined(A) && (1 + 2 > B)\n#elif !C\n#endif\n__global__ void k(const T *x, int y[]) { V(1); }", "typedef float T; texture<int> t;")
+	f.Add("#include \"h.h\"\n#if defined(A) && (1 + 2 > B)\n#elif !C && __has_include(\"h.h\")\n#endif\n__global__ void k(const T *x, int y[]) { V(1); }", "typedef float T; texture<int> t;")
 	f.Fuzz(func(t *testing.T, source, header string) {
 		unit, err := extract(source, map[string]string{"/w/h.h": header})
 		if err != nil {

@@ -27,7 +27,7 @@ const (
 type file struct {
 	path, name, text string
 	lexemes          []lexeme
-	// rewrites are, by first lexeme, the text for an #include line or for a macro's invocation.
+	// rewrites are, by first lexeme, the text for an #include line, a __has_include or a macro's invocation.
 	rewrites map[int32]string
 	// skip says that including it again adds nothing: it has #pragma once.
 	skip bool
@@ -226,7 +226,7 @@ func (p *preprocessor) directive(f *file, start, end int) {
 		p.perhapsDefined[rest[0].text] = p.state().doubtful
 		delete(p.macros, rest[0].text)
 	case "include":
-		p.include(f, start, rest)
+		p.include(f, int32(start), rest)
 	case "pragma":
 		f.skip = f.skip || rest[0].text == "once"
 		if rest[0].text == "unroll" {
@@ -266,52 +266,3 @@ func (p *preprocessor) define(tokens []token, takesParams bool) {
 	}
 	p.macros[tokens[0].text] = m
 }
-
-func (p *preprocessor) include(from *file, at int, rest []token) {
-	if rest[0].kind == identifier {
-		rest = p.expand(rest, 0)
-	}
-	spelled := spell(rest, "")
-	quoted := strings.HasPrefix(spelled, `"`)
-	end := strings.IndexAny(spelled[min(1, len(spelled)):], `">`)
-	if end <= 0 || !quoted && spelled[0] != '<' {
-		return // for the compiler to report
-	}
-	name := strings.ReplaceAll(spelled[1:end+1], `\`, "/")
-
-	var dirs []string
-	if quoted {
-		dirs = append(dirs, filepath.Dir(from.path))
-	}
-	library, isLibrary := libraryHeader(name)
-	if !isLibrary && (quoted || !isSystemHeader(name)) {
-		dirs = append(dirs, p.source.IncludeDirs...)
-	}
-	if filepath.IsAbs(name) {
-		dirs = []string{"/"}
-	}
-	for _, dir := range dirs {
-		if header := p.load(filepath.Join(dir, name)); header != nil {
-			from.rewrites[int32(at)] = `#include "` + header.name + `"`
-			if len(p.reading) > maxDepth {
-				p.fail(errTooDeep)
-			} else if !header.skip {
-				p.reading = append(p.reading, cursor{file: header})
-			}
-			return
-		}
-	}
-
-	if _, seen := from.rewrites[int32(at)]; seen {
-		return
-	}
-	from.rewrites[int32(at)] = ""
-	if isLibrary {
-		p.libraries = append(p.libraries, libraryInclude{from, int32(at), name, library})
-	} else if !isSystemHeader(name) && len(p.missing) < maxMissing {
-		line := 1 + strings.Count(from.text[:from.lexemes[at].start], "\n")
-		p.missing = append(p.missing, Include{from.path, line, name})
-	}
-}
-
-const maxMissing = 8

@@ -10,6 +10,8 @@ type selection struct {
 	all      []*declaration
 	byName   map[string][]*declaration
 	isKernel map[string]bool
+	// isHostTemplate has the names of the host's function templates, so far.
+	isHostTemplate map[string]bool
 	// unsupported is what a declaration needs, itself or through those that it names.
 	unsupported map[*declaration]string
 
@@ -35,7 +37,7 @@ func (d *declaration) isDeviceVariable() bool {
 
 func selectDeviceCode(tokens []token, roots []string, onlyRoots bool) (*selection, error) {
 	s := &selection{
-		parser: newParser(tokens), byName: map[string][]*declaration{}, isKernel: map[string]bool{}, unsupported: map[*declaration]string{},
+		parser: newParser(tokens), byName: map[string][]*declaration{}, isKernel: map[string]bool{}, isHostTemplate: map[string]bool{}, unsupported: map[*declaration]string{},
 		hostOnly: make([]bool, len(tokens)), dropped: make([]bool, len(tokens)), kept: map[*declaration]bool{}, reached: map[string]bool{},
 	}
 	s.all = s.declarations(0, len(tokens), "", 0)
@@ -54,7 +56,12 @@ func selectDeviceCode(tokens []token, roots []string, onlyRoots bool) (*selectio
 			s.markHostParts(d, 0)
 			for _, name := range d.names {
 				s.byName[name] = append(s.byName[name], d)
+				if d.isFunction() && (name == "begin" || name == "end") { // a loop over a range calls them unseen
+					s.byName["for"] = append(s.byName["for"], d)
+				}
 			}
+		} else if d.has("template") && len(d.names) > 0 && s.text(d.start+1) == "<" {
+			s.isHostTemplate[d.names[0]] = true
 		}
 	}
 	s.findUnsupported(candidates)
@@ -102,7 +109,8 @@ func (s *selection) suitsDevice(d *declaration) bool {
 	case first == "template" && s.text(d.start+1) != "<", first == "extern" && s.text(d.start+1) == "template":
 		return len(d.names) > 0 && s.isKernel[d.names[0]] // an explicit instantiation
 	case d.isFunction():
-		return false
+		// A specialization with no execution space has that of its template.
+		return first == "template" && s.text(d.start+2) == ">" && len(d.names) > 0 && !s.isHostTemplate[d.names[0]] && len(s.byName[d.names[0]]) > 0
 	case first == "using" && s.text(d.start+1) == "namespace":
 		space := d.words[min(2, len(d.words)-1)]
 		return s.namespaces[space] || space == "std" && len(d.words) == 3 || slices.Contains([]string{"cooperative_groups", "nvcuda", "cuda", "cub"}, space)
@@ -135,12 +143,39 @@ func (s *selection) markHostParts(d *declaration, depth int) {
 	}
 	for _, member := range s.declarations(d.body+1, closer, "", depth+1) {
 		forHost := member.isFunction() && !member.isDefaulted(s.parser) || member.has("static") && !member.has("const")
-		if forHost && !member.broken && !member.has("__device__", "constexpr", "consteval", "virtual", "using") {
+		switch {
+		case member.broken || member.has("__device__", "constexpr", "consteval"):
+			s.markHostParts(member, depth+1)
+		case forHost && member.has("virtual", "override"):
+			s.hollowOut(member)
+		case forHost && !member.has("using"), member.has("typedef", "using", "static") && member.body == 0 && s.needsHostLibrary(member):
 			fill(s.hostOnly[member.start:member.end], true)
-		} else {
+		default:
 			s.markHostParts(member, depth+1)
 		}
 	}
+}
+
+// hollowOut gives one of the host's virtual functions a body that any device can compile.
+func (s *selection) hollowOut(d *declaration) {
+	const body = "{ __trap(); }"
+	if last := &s.tokens[d.end-1]; d.body > 0 || s.text(d.end-3) != "=" {
+		last.text, last.edited = body, true
+	}
+	if d.body > 0 {
+		fill(s.hostOnly[d.body:d.end-1], true)
+	}
+}
+
+// needsHostLibrary reports whether a member that takes no room names a part of std that a device cannot have.
+func (s *selection) needsHostLibrary(d *declaration) bool {
+	for i := d.start; i < d.end; i++ {
+		if name := s.text(i + 2); s.text(i) == "std" && s.text(i-1) != "::" && !slices.Contains([]string{"initializer_list", "move", "forward"}, name) &&
+			(!standsIn("std", name) || d.has("static") && (name == "string" || name == "vector")) {
+			return true
+		}
+	}
+	return false
 }
 
 func (d *declaration) isDefaulted(p *parser) bool {

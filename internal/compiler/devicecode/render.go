@@ -53,6 +53,9 @@ func (r *renderer) render(f *file) string {
 		if !l.inDirective {
 			inHostCode = l.dropped && !l.kept
 		}
+		if rewritten && l.inDirective && !l.startsLine {
+			text, rewrite = rewrite, ""
+		}
 		out.WriteString(rewrite)
 		if rewritten && !l.inDirective {
 			r.tokens.WriteString(rewrite)
@@ -68,8 +71,8 @@ func (r *renderer) render(f *file) string {
 		if !spaced && l.kind == identifier && l.start > 0 && f.text[l.start-1] == '"' && !isSuffix(text) {
 			out.WriteByte(' ')
 		}
-		if text == "__NVCC__" { // defining it instead would mislead CUDA's own headers
-			text = "__CUDACC__"
+		if strings.HasPrefix(text, "__") && standsIn(renamedSection, text) {
+			out.WriteString("gplan")
 		}
 		out.WriteString(text)
 		r.mentioned[text] = true

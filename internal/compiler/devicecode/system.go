@@ -12,8 +12,8 @@ import (
 // What device code needs of these is built into NVRTC, or is in the prelude.
 func isSystemHeader(name string) bool {
 	return path.Ext(name) == "" || strings.HasPrefix(name, "sys/") || strings.HasPrefix(name, "bits/") || slices.Contains(strings.Fields(`
-		assert.h complex.h ctype.h dirent.h dlfcn.h errno.h fcntl.h fenv.h float.h getopt.h glob.h inttypes.h limits.h locale.h malloc.h math.h memory.h omp.h pthread.h
-		signal.h stdarg.h stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h strings.h time.h unistd.h windows.h
+		assert.h complex.h ctype.h dirent.h dlfcn.h endian.h errno.h fcntl.h fenv.h float.h getopt.h glob.h inttypes.h iso646.h limits.h locale.h malloc.h math.h memory.h omp.h pthread.h
+		signal.h stdalign.h stdarg.h stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h strings.h time.h unistd.h windows.h
 		builtin_types.h cuda.h cuda_device_runtime_api.h cuda_profiler_api.h cuda_runtime.h cuda_runtime_api.h device_atomic_functions.h
 		device_functions.h device_launch_parameters.h device_types.h driver_types.h math_functions.h vector_functions.h vector_types.h cub/cub.cuh`), name)
 }
@@ -55,10 +55,10 @@ func libraryHeader(name string) (prefix string, ok bool) {
 
 func isSystemMacro(name string) bool {
 	switch name {
-	case "__NVCC__", "__CUDACC__", "__CUDACC_RTC__", "__cplusplus", "assert", "__forceinline__", "__noinline__", "__align__", "__launch_bounds__":
+	case "__CUDACC__", "__CUDACC_RTC__", "__cplusplus", "assert", "__forceinline__", "__noinline__", "__align__", "__launch_bounds__":
 		return true
 	}
-	return isExecutionSpace(name) || standsIn(macroSection, name)
+	return isExecutionSpace(name) || standsIn(macroSection, name) || standsIn(renamedSection, name)
 }
 
 // mayBeSystemMacro reports whether NVRTC or a CUDA header may define a name.
@@ -73,7 +73,8 @@ func mayBeSystemMacro(name string) bool {
 const (
 	preludeName = "gplan_prelude.h"
 	// The sections of prelude.txt that are not named for a namespace.
-	macroSection, globalSection, guessSection = "macros", "global", "guesses"
+	renamedSection, macroSection                 = "renamed", "macros"
+	globalSection, overloadSection, guessSection = "global", "overloads", "guesses"
 )
 
 //go:embed prelude.txt
@@ -113,6 +114,16 @@ func standardType(name string) string {
 	return name
 }
 
+// borrows reports whether a declaration only repeats the system's name, as "using std::uint32_t" does.
+func (s *selection) borrows(d *declaration, name string) bool {
+	for i := d.start; i < d.end && d.has("using", "typedef"); i++ {
+		if s.text(i) == "::" && s.text(i+1) == name && (s.text(i-1) == "std" || s.text(i-1) == "using" || s.text(i-1) == "=") {
+			return true
+		}
+	}
+	return false
+}
+
 // prelude declares just those names of the system's headers that the code uses,
 // so it costs next to nothing to compile and clashes with none of the user's own.
 func prelude(s *selection, mentioned map[string]bool, headersMissing bool) string {
@@ -121,8 +132,11 @@ func prelude(s *selection, mentioned map[string]bool, headersMissing bool) strin
 	needed := map[string]bool{} // by later snippets
 	for _, sn := range slices.Backward(list) {
 		use := s.reached[sn.name] || needed[sn.name]
-		own := len(s.byName[sn.name]) > 0
+		own := slices.ContainsFunc(s.byName[sn.name], func(d *declaration) bool { return !s.borrows(d, sn.name) })
 		switch sn.section {
+		case renamedSection:
+			use = mentioned[sn.name]
+		case overloadSection:
 		case macroSection:
 			use = (use || mentioned[sn.name]) && !own
 		case globalSection:
