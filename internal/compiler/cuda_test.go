@@ -132,6 +132,10 @@ func TestCUDAsOwnHeaders(t *testing.T) {
 	if k.Params[0].Type != graph.F16 || k.Params[1].Type != graph.BF16 || k.Params[2].Type != graph.F16 || k.Opaque != "" || len(k.Accesses) != 2 || program.Stateful {
 		t.Errorf("got %+v with variables %v", k, program.Variables)
 	}
+
+	kernel(t, compile(t, request(t, env, "k.cu", `#include <thrust/complex.h>
+		#include <thrust/device_vector.h>
+		__global__ void k(thrust::complex<float> *z) { *z = thrust::exp(*z) / sqrt(z[1]) * thrust::make_pair(thrust::abs(*z), 1).first; }`)), "k")
 }
 
 func TestLineInfoNamesTheUsersFile(t *testing.T) {

@@ -15,7 +15,7 @@ func isSystemHeader(name string) bool {
 		assert.h complex.h ctype.h dirent.h dlfcn.h endian.h errno.h fcntl.h fenv.h float.h getopt.h glob.h inttypes.h iso646.h limits.h locale.h malloc.h math.h memory.h omp.h pthread.h
 		signal.h stdalign.h stdarg.h stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h strings.h time.h unistd.h windows.h
 		builtin_types.h cuda.h cuda_device_runtime_api.h cuda_profiler_api.h cuda_runtime.h cuda_runtime_api.h device_atomic_functions.h
-		device_functions.h device_launch_parameters.h device_types.h driver_types.h math_functions.h vector_functions.h vector_types.h cub/cub.cuh`), name)
+		device_functions.h device_launch_parameters.h device_types.h driver_types.h math_functions.h vector_functions.h vector_types.h cub/cub.cuh thrust/complex.h`), name)
 }
 
 // libraryInclude is an #include of one of CUDA's device headers. Some take
@@ -44,7 +44,7 @@ func libraryHeader(name string) (prefix string, ok bool) {
 		{"cuda_pipeline.h", ""}, {"cuda_pipeline_primitives.h", ""}, {"cuda_awbarrier.h", ""}, {"cuda_awbarrier_primitives.h", ""}, {"nv/target", ""},
 		{"cooperative_groups", "cooperative_groups"}, {"mma.h", "nvcuda"}, {"nvfunctional", "nvstd"}, {"curand_kernel.h", "curand"},
 		{"cub/block/", "cub"}, {"cub/warp/", "cub"}, {"cub/thread/", "cub"},
-		{"thrust/complex.h", "thrust"}, {"thrust/pair.h", "thrust"}, {"thrust/tuple.h", "thrust"},
+		{"thrust/pair.h", "thrust"}, {"thrust/tuple.h", "thrust"},
 	} {
 		if strings.HasPrefix(name, library[0]) {
 			return library[1], true
