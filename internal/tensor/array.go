@@ -51,9 +51,11 @@ func checkShape(shape graph.Shape) error {
 	return nil
 }
 
-// fits reports whether two shapes are equal, or one is the other flattened.
+// fits reports whether one shape is the other flattened, or they are equal but for
+// last axes of 1, such as a gray image's one channel.
 func fits(a, b graph.Shape) bool {
-	return slices.Equal(a, b) || (len(a) <= 1 || len(b) <= 1) && a.Length() == b.Length()
+	shared := min(len(a), len(b))
+	return a.Length() == b.Length() && (shared <= 1 || slices.Equal(a[:shared], b[:shared]) && a[shared:].Length()*b[shared:].Length() == 1)
 }
 
 // mustFit reports a tensor that is not of the wanted shape.

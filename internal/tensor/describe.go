@@ -13,6 +13,8 @@ type Tensor struct {
 	File  graph.File
 	Type  graph.Type
 	Shape graph.Shape
+	// frames says that the file may hold many tensors of that shape, along its first axis.
+	frames bool
 }
 
 // Describe completes a request with its type, shape, format, digest and stamp.

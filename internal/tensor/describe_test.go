@@ -56,11 +56,11 @@ func TestRequests(t *testing.T) {
 		{"a.safetensors", model[:len(model)-1], Tensor{File: graph.File{Key: "w"}}, "", []string{"truncated", "12", "11"}},
 		{"a.safetensors", bytes.Replace(model, []byte("[2]"), []byte("[3]"), 1), Tensor{File: graph.File{Key: "w"}}, "", []string{"12", "span 8"}},
 		{"a.bin", raw, Tensor{Type: graph.I16}, "i16 [6]: 1 2 3 4 5 6", nil},
-		{"a.bin", raw, Tensor{graph.File{Transpose: true}, graph.I16, graph.Shape{3, 2}}, "i16 [3, 2]: 1 4 2 5 3 6", nil},
-		{"a.bin", raw, Tensor{graph.File{Offset: 2}, graph.I16, graph.Shape{2}}, "i16 [2]: 2 3", nil},
-		{"a.bin", raw, Tensor{graph.File{Part: true}, graph.I16, graph.Shape{2}}, "i16 [2]: 1 2", nil},
-		{"a.bin", raw, Tensor{graph.File{}, graph.I16, graph.Shape{2}}, "", []string{"12 bytes", "takes 4"}},
-		{"a.bin", raw, Tensor{graph.File{Offset: 10}, graph.I16, graph.Shape{2}}, "", []string{"12 bytes", "takes 4"}},
+		{"a.bin", raw, Tensor{File: graph.File{Transpose: true}, Type: graph.I16, Shape: graph.Shape{3, 2}}, "i16 [3, 2]: 1 4 2 5 3 6", nil},
+		{"a.bin", raw, Tensor{File: graph.File{Offset: 2}, Type: graph.I16, Shape: graph.Shape{2}}, "i16 [2]: 2 3", nil},
+		{"a.bin", raw, Tensor{File: graph.File{Part: true}, Type: graph.I16, Shape: graph.Shape{2}}, "i16 [2]: 1 2", nil},
+		{"a.bin", raw, Tensor{File: graph.File{}, Type: graph.I16, Shape: graph.Shape{2}}, "", []string{"12 bytes", "takes 4"}},
+		{"a.bin", raw, Tensor{File: graph.File{Offset: 10}, Type: graph.I16, Shape: graph.Shape{2}}, "", []string{"12 bytes", "takes 4"}},
 		{"a.bin", raw, Tensor{}, "", []string{"type"}},
 	} {
 		c.request.File.Path = put(t, c.name, c.data)

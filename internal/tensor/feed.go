@@ -78,7 +78,7 @@ func expand(pattern string) ([]string, error) {
 
 func (f *Feed) openFile(path string) (*Reader, error) {
 	format := FormatOf(path)
-	in, a, err := openArray(Tensor{File: graph.File{Path: path, Format: format}, Type: f.typ})
+	in, a, err := openArray(Tensor{File: graph.File{Path: path, Format: format}, Type: f.typ, Shape: f.shape, frames: true})
 	if err != nil {
 		return nil, err
 	}

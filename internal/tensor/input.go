@@ -77,10 +77,19 @@ func openArray(want Tensor) (*input, *array, error) {
 		err = a.transpose()
 	}
 	if err != nil {
+		if in.isLFSPointer() {
+			err = errors.New("is a Git LFS pointer, not the data: run git lfs pull")
+		}
 		in.Close()
 		return nil, nil, named(want.File.Path, err)
 	}
 	return in, a, nil
+}
+
+func (in *input) isLFSPointer() bool {
+	const start = "version https://git-lfs"
+	var head [len(start)]byte
+	return readFull(in, head[:], 0) == nil && string(head[:]) == start
 }
 
 func (in *input) locate(want Tensor) (*array, error) {
@@ -101,7 +110,7 @@ func (in *input) locate(want Tensor) (*array, error) {
 	case graph.PNG:
 		return decodePNG(in.SectionReader)
 	case graph.Text:
-		return decodeText(in, want.Type, want.Shape)
+		return decodeText(in, want)
 	case graph.Raw:
 		return locateRaw(in.SectionReader, want)
 	}
@@ -110,6 +119,9 @@ func (in *input) locate(want Tensor) (*array, error) {
 
 func locateRaw(file *io.SectionReader, want Tensor) (*array, error) {
 	a, offset := &array{typ: want.Type, shape: slices.Clone(want.Shape)}, want.File.Offset
+	if want.frames {
+		a.shape = nil
+	}
 	size := file.Size() - offset
 	switch {
 	case a.typ == 0:

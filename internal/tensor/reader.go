@@ -29,7 +29,7 @@ func Open(contents graph.Contents, t graph.Type, shape graph.Shape) (*Reader, er
 	r := &Reader{typ: t, size: shape.Length() * t.Size()}
 	switch {
 	case contents.File != nil:
-		return openDescribed(Tensor{*contents.File, t, shape})
+		return openDescribed(Tensor{File: *contents.File, Type: t, Shape: shape})
 	case contents.FromCode:
 		return nil, errors.New("only the loaded code has a symbol's initial contents")
 	case contents.Random != nil:
@@ -80,7 +80,7 @@ func openDescribed(want Tensor) (*Reader, error) {
 // OpenFile returns the only tensor of a file, in the format of its extension,
 // for a buffer of a type and shape. It checks all that Describe does.
 func OpenFile(path string, t graph.Type, shape graph.Shape) (*Reader, error) {
-	in, a, err := openArray(Tensor{graph.File{Path: path, Format: FormatOf(path)}, t, shape})
+	in, a, err := openArray(Tensor{File: graph.File{Path: path, Format: FormatOf(path)}, Type: t, Shape: shape})
 	if err != nil {
 		return nil, err
 	}

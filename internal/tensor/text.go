@@ -52,16 +52,17 @@ type table struct {
 	width     int
 	rows      int64
 	marks     decimalMarks
-	// grouped is the first pair of fields that looks like one number with a thousands separator.
-	grouped textAt
+	signs     layoutSigns
+	// emptyCell is the last line before the first row that holds only "".
+	emptyCell int
 	// Space that each row reuses.
 	fields   []string
 	elements []byte
 }
 
-// decodeText parses rows of numbers, as f64 if t is zero. One row or one column is flat.
-func decodeText(in *input, t graph.Type, declared graph.Shape) (*array, error) {
-	tab := table{typ: cmp.Or(t, graph.F64), out: &in.decoded}
+// decodeText parses rows of numbers, as f64 if no type is wanted. One row or one column is flat.
+func decodeText(in *input, want Tensor) (*array, error) {
+	tab := table{typ: cmp.Or(want.Type, graph.F64), out: &in.decoded}
 	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 1<<16), maxLine)
 	lines.Split(lineSplitter())
@@ -87,8 +88,8 @@ func decodeText(in *input, t graph.Type, declared graph.Shape) (*array, error) {
 	if err := tab.marks.check(tab.separator); err != nil {
 		return nil, err
 	}
-	if declared == nil || declared.Length() != a.shape.Length() {
-		if err := tab.checkColumns(); err != nil {
+	if length := want.Shape.Length(); want.Shape == nil || length != a.shape.Length() && !(want.frames && length == int64(tab.width)) {
+		if err := tab.checkLayout(want.Shape); err != nil {
 			return nil, err
 		}
 	}
@@ -121,8 +122,10 @@ func lineSplitter() bufio.SplitFunc {
 
 func (tab *table) add(line textAt) error {
 	if strings.TrimFunc(line.text, isFiller) == "" {
-		if line.text == `""` && (tab.width == 1 || tab.rows == 0 && len(tab.preamble) > 0) {
+		if line.text == `""` && tab.width == 1 {
 			return &lineError{line.line, badField(0, "", tab.typ, errNotNumber)}
+		} else if line.text == `""` {
+			tab.emptyCell = line.line
 		}
 		return nil
 	}
@@ -165,6 +168,7 @@ func (tab *table) add(line textAt) error {
 		return line.errorf("the row has %d columns of numbers, but line %d has %d%s", len(tab.fields), tab.first.line, tab.width, hint)
 	}
 	tab.noteGroups(line)
+	tab.noteLabels()
 	tab.rows++
 	_, err := tab.out.Write(tab.elements)
 	return err
@@ -175,7 +179,7 @@ func badField(column int, field string, t graph.Type, reason error) error {
 		return fmt.Errorf("column %d is empty; write nan for a missing value", column+1)
 	}
 	hint := ""
-	if reason == errNotNumber && strings.Trim(field, "+-0123456789.,' \u00a0\u202f") == "" {
+	if reason == errNotNumber && hasThousands(field) {
 		hint = "; use one separator throughout, and none for thousands"
 	}
 	return fmt.Errorf("column %d: %w%s", column+1, unfit(fmt.Sprintf("%.40s", field), t, reason), hint)
@@ -185,7 +189,8 @@ func badField(column int, field string, t graph.Type, reason error) error {
 func (tab *table) whyEmpty() error {
 	for _, line := range slices.Backward(tab.preamble) {
 		for _, separator := range []byte(separators) {
-			if fields := splitFields(nil, line.text, separator); len(fields) > 1 && slices.ContainsFunc(fields, isNumber) {
+			if fields := splitFields(nil, line.text, separator); len(fields) > 1 && slices.ContainsFunc(fields, isNumber) ||
+				slices.ContainsFunc(fields, hasThousands) {
 				return firstBadField(line, fields, ", and no row before it is all numbers")
 			}
 		}

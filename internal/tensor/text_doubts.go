@@ -9,6 +9,9 @@ import (
 
 // checkPreamble refuses to pass over, as a title or header, what may be a damaged first row.
 func (tab *table) checkPreamble() error {
+	if tab.width == 1 && tab.emptyCell > 0 && tab.emptyCell == tab.first.line-1 {
+		return &lineError{tab.emptyCell, badField(0, "", tab.typ, errNotNumber)}
+	}
 	for i, line := range tab.preamble {
 		fields := splitFields(nil, line.text, tab.separator)
 		if len(fields) == 0 {
@@ -44,44 +47,6 @@ func (tab *table) checkPreamble() error {
 func firstBadField(line textAt, fields []string, remark string) error {
 	column := max(0, slices.IndexFunc(fields, func(field string) bool { return !isNumber(field) }))
 	return line.errorf("%w%s", badField(column, fields[column], graph.F64, errNotNumber), remark)
-}
-
-// noteGroups looks in the row for a field such as the 050 of 1,050, which nobody writes as a number by itself.
-func (tab *table) noteGroups(line textAt) {
-	if tab.grouped.line != 0 || tab.separator != ',' && tab.separator != ' ' {
-		return
-	}
-	isDigits := func(text string) bool { return strings.Trim(text, "0123456789") == "" }
-	for i, field := range tab.fields[1:] {
-		if len(field) < 3 || field[0] != '0' || !isDigits(field[:3]) || len(field) > 3 && field[3] != '.' {
-			continue
-		}
-		whole := strings.TrimLeft(tab.fields[i], "+-")
-		if pair := tab.fields[i] + string(tab.separator) + field; len(whole) <= 3 && whole[0] != '0' && isDigits(whole) {
-			if strings.Contains(line.text, pair) {
-				tab.grouped = textAt{line.line, pair}
-			}
-			return
-		}
-	}
-}
-
-// checkColumns catches numbers that a separator has split, and a last column that has no values.
-func (tab *table) checkColumns() error {
-	if tab.grouped.line != 0 {
-		return tab.grouped.errorf("%q may be one number: remove the thousands separator if it is, and give the shape if not", tab.grouped.text)
-	} else if len(tab.preamble) == 0 {
-		return nil
-	}
-	header := tab.preamble[len(tab.preamble)-1]
-	switch names := len(splitFields(nil, header.text, tab.separator)); {
-	case header.line != tab.first.line-1:
-	case tab.separator == ',' && !tab.marks.seen() && names < tab.width && tab.width <= 2*names:
-		return header.errorf("the header has %d columns and the rows have %d, so their commas may be decimal commas: write points if they are, and give the shape if not", names, tab.width)
-	case tab.separator != ' ' && names > tab.width && strings.Count(tab.first.text, string(tab.separator)) >= tab.width:
-		return tab.first.errorf("%w, or give the shape to leave the column out", badField(tab.width, "", tab.typ, errNotNumber))
-	}
-	return nil
 }
 
 // decimalMarks gathers the evidence of what points and commas mean within a file's numbers.

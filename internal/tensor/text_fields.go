@@ -87,6 +87,11 @@ func isNumber(field string) bool {
 	return !errors.Is(err, strconv.ErrSyntax)
 }
 
+// hasThousands recognizes text such as 1,234.5, which would be a number but for its separators.
+func hasThousands(field string) bool {
+	return strings.ContainsAny(field, "0123456789") && strings.Trim(field, "+-0123456789.,' \u00a0\u202f") == "" && !isNumber(field)
+}
+
 // isNearNumber recognizes a mistyped number, one with a unit, or the mark of a missing one.
 func isNearNumber(field string) bool {
 	switch strings.ToLower(field) {

@@ -42,6 +42,14 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 	long := strings.Repeat("1 ", 100000)
 	wantLoad(t, textFile(t, long+"2\r\n"), "f32 [100001]: "+long+"2")
 
+	wantLoad(t, textFile(t, "Title\n\"\"\nn\n1\n2\n"), "f32 [2]: 1 2")
+	for text, want := range map[string]string{
+		"a,b\n1,234\n2,500\n": "1 234 2 500", "1, 234\n2, 500\n": "1 234 2 500", "100,200\n300,400\n": "100 200 300 400", "1,234\n2,50\n": "1 234 2 50",
+		"0,1\n2,3\n": "0 1 2 3", "0,1\n0.5,1.5\n": "0 1 0.5 1.5", "h,m\n9,05\n9,10\n": "9 5 9 10", "Title\n1 5\n2 7\n": "1 5 2 7",
+	} {
+		wantLoad(t, textFile(t, text), "f32 [2, 2]: "+want)
+	}
+
 	titled := textFile(t, "Counts\n1,5\n2,5\n")
 	titled.Shape = graph.Shape{2, 2}
 	wantLoad(t, titled, "f32 [2, 2]: 1 5 2 5")
@@ -49,36 +57,65 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 
 func TestTextThatIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                            "x.csv: has no rows",
-		"1,2\n3,\n":                   "x.csv:2: the row has 1 columns",
-		"1,2\r\n\r\n3,4,5\r\n":        "x.csv:3: the row has 3 columns",
-		"1,2,3\n4,,6\n":               "x.csv:2: column 2 is empty",
-		"1,,3\n4,5,6\n":               "x.csv:1: column 2 is empty",
-		"1,2x\n3,4\n":                 `x.csv:1: column 2: "2x" is not a number`,
-		"NA,2,3\n4,5,6\n":             `x.csv:1: column 1: "NA"`,
-		"NA\n2\n":                     `x.csv:1: column 1: "NA"`,
-		"1\n#N/A\n2\n":                `x.csv:2: column 1: "#N/A"`,
-		"1,2\nTotal,3\n":              `x.csv:2: column 1: "Total"`,
-		"1,2\n3;4\n":                  "x.csv:2: column 1",
-		"\t2\n3\t4\n":                 "x.csv:2: the row has 2 columns",
-		"x\nabout 1\n2\n":             `x.csv:2: column 1: "about 1"`,
-		"x\n1\n\"\"\n2\n":             "x.csv:3: column 1 is empty",
-		"\uff11\n2\n":                 "x.csv:1: column 1",
-		"name,n\nAda,1\n":             `x.csv:2: column 1: "Ada"`,
-		",a,b\n0,1,2\n":               "row labels",
-		"x\n1,5\n2,5\n":               "decimal commas",
-		"1,234\t5\n":                  `x.csv:1: "1,234" is ambiguous`,
-		"5;6\n1.234;7\n":              `x.csv:2: "1.234" is ambiguous`,
-		"1.5;2\n3,5;4\n":              "x.csv:2: \"3,5\" has a comma",
-		"1.234,5;2\n3;4\n":            "thousands",
-		"2,500\n1,050\n":              `x.csv:2: "1,050" may be one number`,
-		"12 000.5\n":                  `x.csv:1: "12 000.5" may be one number`,
-		"a,b,c\n1,2,\n3,4,\n":         "x.csv:2: column 3 is empty",
-		"a,b,c\nlost,lost,1\n3,4,5\n": `x.csv:2: column 1: "lost"`,
-		"1 1e39\n":                    "x.csv:1: column 2: 1e39 is out of range for f32",
-		"1\x00\n\x00":                 "UTF-16",
+		"":                                    "x.csv: has no rows",
+		"1,2\n3,\n":                           "x.csv:2: the row has 1 columns",
+		"1,2\r\n\r\n3,4,5\r\n":                "x.csv:3: the row has 3 columns",
+		"1,2,3\n4,,6\n":                       "x.csv:2: column 2 is empty",
+		"1,,3\n4,5,6\n":                       "x.csv:1: column 2 is empty",
+		"1,2x\n3,4\n":                         `x.csv:1: column 2: "2x" is not a number`,
+		"NA,2,3\n4,5,6\n":                     `x.csv:1: column 1: "NA"`,
+		"NA\n2\n":                             `x.csv:1: column 1: "NA"`,
+		"1\n#N/A\n2\n":                        `x.csv:2: column 1: "#N/A"`,
+		"1,2\nTotal,3\n":                      `x.csv:2: column 1: "Total"`,
+		"1,2\n3;4\n":                          "x.csv:2: column 1",
+		"\t2\n3\t4\n":                         "x.csv:2: the row has 2 columns",
+		"x\nabout 1\n2\n":                     `x.csv:2: column 1: "about 1"`,
+		"x\n1\n\"\"\n2\n":                     "x.csv:3: column 1 is empty",
+		"\uff11\n2\n":                         "x.csv:1: column 1",
+		"name,n\nAda,1\n":                     `x.csv:2: column 1: "Ada"`,
+		",a,b\n0,1,2\n":                       "row labels",
+		"x\n1,5\n2,5\n":                       "decimal commas",
+		"1,234\t5\n":                          `x.csv:1: "1,234" is ambiguous`,
+		"5;6\n1.234;7\n":                      `x.csv:2: "1.234" is ambiguous`,
+		"1.5;2\n3,5;4\n":                      "x.csv:2: \"3,5\" has a comma",
+		"1.234,5;2\n3;4\n":                    "thousands",
+		"2,500\n1,050\n":                      `x.csv:2: "1,050" may be one number`,
+		"12 000.5\n":                          `x.csv:1: "12 000.5" may be one number`,
+		"a,b,c\n1,2,\n3,4,\n":                 "x.csv:2: column 3 is empty",
+		"a,b,c\nlost,lost,1\n3,4,5\n":         `x.csv:2: column 1: "lost"`,
+		"1 1e39\n":                            "x.csv:1: column 2: 1e39 is out of range for f32",
+		"1,234\n2,500\n":                      `x.csv:1: "1,234" may be one number`,
+		"n\n123,456.5\n-2,500.25\n":           `x.csv:3: "-2,500.25" may be one number`,
+		"12,345,678\n":                        `x.csv:1: "12,345,678" may be one number`,
+		"2,5\n1,05\n":                         `x.csv:2: "1,05" may be one number`,
+		"\"1,234.5\"\n\"2,500.5\"\n":          "none for thousands",
+		"\"\"\n1\n":                           "x.csv:1: column 1 is empty",
+		"0,1,2\n1.5,2.5,3.5\n":                "x.csv:1: the row may be the numbers of the columns",
+		"0\n1.5\n2.0\n":                       "x.csv:1: the row may be the numbers of the columns",
+		"\"a\" \"b\"\n\"1\" 5 6\n\"2\" 7 8\n": "row labels",
+		"version https://git-lfs.github.com/spec/v1\nsize 5x\n": "Git LFS",
+		"1\x00\n\x00": "UTF-16",
 	} {
 		_, err := load(textFile(t, text))
 		wantError(t, err, want)
 	}
+}
+
+func TestAShapeSettlesWhatTextLeavesOpen(t *testing.T) {
+	shaped := func(text string, shape ...int64) Tensor {
+		request := textFile(t, text)
+		request.Shape = shape
+		return request
+	}
+	wantLoad(t, shaped("1,234\n2,500\n", 2, 2), "f32 [2, 2]: 1 234 2 500")
+	wantLoad(t, shaped("0,1\n2.0,3.0\n", 2, 2), "f32 [2, 2]: 0 1 2 3")
+	for text, want := range map[string]string{"1,234\n2,500\n": "thousands", "1,5\n2,25\n": "decimal commas", "0\n5\n6\n": "numbers of the columns"} {
+		_, err := load(shaped(text, 2))
+		wantError(t, err, "x.csv:1: ", want)
+	}
+
+	path := put(t, "x.csv", []byte("1,050\n2,500\n"))
+	must(OpenFeed(path, graph.F32, graph.Shape{2})).Close()
+	_, err := OpenFeed(path, graph.F32, graph.Shape{1})
+	wantError(t, err, "thousands")
 }

@@ -18,7 +18,7 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 	roundTrip := func(name string, typ graph.Type, shape graph.Shape) {
 		path := filepath.Join(t.TempDir(), "new", name)
 		noError(t, save(path, typ, shape, pack(typ, twelve)))
-		wantLoad(t, Tensor{graph.File{Path: path}, typ, shape}, fmt.Sprint(typ, " ", shape, ": ", twelve))
+		wantLoad(t, Tensor{File: graph.File{Path: path}, Type: typ, Shape: shape}, fmt.Sprint(typ, " ", shape, ": ", twelve))
 	}
 	for typ := graph.F16; typ <= graph.U64; typ++ {
 		for _, name := range []string{"x.npy", "x.safetensors", "x.bin"} {
@@ -124,4 +124,13 @@ func TestNaturalOrder(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAnImageOfOneChannelReadsBack(t *testing.T) {
+	request := Tensor{File: graph.File{Path: filepath.Join(t.TempDir(), "x.png")}, Shape: graph.Shape{2, 3, 1}}
+	noError(t, save(request.File.Path, graph.U8, request.Shape, pack(graph.U8, "1 2 3 4 5 6")))
+	wantLoad(t, request, "u8 [2, 3, 1]: 1 2 3 4 5 6")
+	request.Shape = graph.Shape{3, 2, 1}
+	_, err := load(request)
+	wantError(t, err, "holds u8 [2, 3]")
 }
