@@ -67,6 +67,20 @@ func TestFunctions(t *testing.T) {
 	}
 }
 
+func TestRoundingErrorsDoNotShow(t *testing.T) {
+	w := newWorkspace(t)
+	for _, claim := range []string{
+		"floor(i / 100 * 100) == i", "ceil(i * 0.01 * 100) == i", "cdiv(i * 0.1, 0.1) == i", "i * 0.1 == i / 10", "i * 0.1 <= i / 10", "i * 0.1 % 0.1 == 0",
+		"ceil(i * 0.1 - i / 10) == 0", "length(range(i * 0.07 / 0.07)) == i", "i + 1e-100 > i", "0 + i * 1e-300 > 0", "floor(i - 1e-100) == i - 1",
+	} {
+		if got := w.load(outputOf("[for i in range(1, 300) : i if !(" + claim + ")]")).Outputs[0].Value; string(got) != "[]" {
+			t.Errorf("%s fails for %s", claim, got)
+		}
+	}
+	same(t, len(w.load(bump("k", "buffer.x", "count = 0.15 * 100")).Nodes), 15)
+	same(t, string(w.load(outputOf("[pow(3, 40), pow(-1, 9000000000000000001), pow(2, -1)]")).Outputs[0].Value), "[12157665459056928801,-1,0.5]")
+}
+
 func TestMistakesInExpressions(t *testing.T) {
 	w := newWorkspace(t)
 	for expression, words := range map[string]string{

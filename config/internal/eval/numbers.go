@@ -26,7 +26,7 @@ func numberFunctions() map[string]Function {
 		"exp":    floating(1, func(x, _ float64) float64 { return math.Exp(x) }),
 		"sin":    floating(1, func(x, _ float64) float64 { return math.Sin(x) }),
 		"cos":    floating(1, func(x, _ float64) float64 { return math.Cos(x) }),
-		"pow":    floating(2, math.Pow),
+		"pow":    {2, 2, stepsPerFraction, power},
 		"log":    floating(2, logarithm),
 		"sum": {1, 1, 10, func(a Args) value.Value {
 			total := value.OfInt(0)
@@ -62,24 +62,36 @@ func cdiv(a Args) value.Value {
 }
 
 func floating(arity int, f func(x, y float64) float64) Function {
-	return Function{arity, arity, stepsPerFraction, func(a Args) value.Value {
-		var operands [2]float64
-		for i, v := range a.Values {
-			var err error
-			operands[i], err = v.AsFloat()
-			a.Check(i, err)
-		}
-		return a.result(value.OfFloat(f(operands[0], operands[1])))
-	}}
+	return Function{arity, arity, stepsPerFraction, func(a Args) value.Value { return a.inFloats(f) }}
+}
+
+func (a Args) inFloats(f func(x, y float64) float64) value.Value {
+	var operands [2]float64
+	for i, v := range a.Values {
+		var err error
+		operands[i], err = v.AsFloat()
+		a.Check(i, err)
+	}
+	return a.result(value.OfFloat(f(operands[0], operands[1])))
+}
+
+// power is exact for whole numbers, which an i64 holds with more digits than a float64 has.
+func power(a Args) value.Value {
+	rough := a.inFloats(math.Pow) // which bounds the size of the result
+	base, isWhole := a.Values[0].Small()
+	if exponent, small := a.Values[1].Small(); isWhole && small && exponent >= 0 && !a.Failed() {
+		return a.result(value.OfBig(new(big.Float).SetInt(new(big.Int).Exp(big.NewInt(base), big.NewInt(exponent), nil))))
+	}
+	return rough
 }
 
 // logarithm is exact for a whole power of the base, so that ceil(log(n, 2)) counts passes.
 func logarithm(x, base float64) float64 {
-	power := math.Log(x) / math.Log(base)
-	if whole := math.Round(power); math.Pow(base, whole) == x {
+	exponent := math.Log(x) / math.Log(base)
+	if whole := math.Round(exponent); math.Pow(base, whole) == x {
 		return whole
 	}
-	return power
+	return exponent
 }
 
 func parseint(a Args) value.Value {

@@ -13,6 +13,8 @@ import (
 const (
 	// precision is the bits in a number's mantissa, as in HCL.
 	precision = 512
+	// trusted is the bits of a fraction that count. Rounding errors gather in the others.
+	trusted = 448
 	// maxExponent is the binary exponent of about 1e400: past any f64, yet quick to print.
 	maxExponent = 1330
 	// MaxDigits is the longest text that is read as a number.
@@ -61,7 +63,7 @@ func ParseNumber(text string) (Value, error) {
 		return Value{}, fmt.Errorf("a number may have at most %d digits", MaxDigits)
 	}
 	f, _, err := newFloat().Parse(text, 10)
-	if err != nil || strings.ContainsAny(text, "iI") {
+	if err != nil || strings.ContainsAny(text, "iIpP") {
 		return Value{}, OfString(text).Mismatch("a number")
 	}
 	return OfBig(f)
@@ -148,7 +150,32 @@ func compareNumbers(a, b Value) int {
 	if a.ref == nil && b.ref == nil {
 		return cmp.Compare(a.small, b.small)
 	}
-	return a.Big().Cmp(b.Big())
+	return settled(a.Big()).Cmp(settled(b.Big()))
+}
+
+// settled is a number without its rounding errors, so that 0.1 * 3 equals 0.3.
+func settled(f *big.Float) *big.Float {
+	if f.MinPrec() <= trusted || f.IsInt() {
+		return f
+	}
+	return new(big.Float).SetPrec(trusted).Set(f)
+}
+
+// ofResult is OfBig for arithmetic. It makes whole what only rounding errors keep
+// from being so, or ceil(0.15 * 100) could be 16.
+func ofResult(f *big.Float) (Value, error) {
+	if near := settled(f); near.IsInt() {
+		f.Set(near)
+	}
+	return OfBig(f)
+}
+
+// ofSum is ofResult for a sum with x in it, of which only the rounding errors may be left.
+func ofSum(sum, x *big.Float) (Value, error) {
+	if !sum.IsInt() && x.Sign() != 0 && sum.MantExp(nil) < x.MantExp(nil)-trusted {
+		return OfInt(0), nil
+	}
+	return ofResult(sum)
 }
 
 // Arithmetic applies one of the operators + - * / % to two Numbers.
@@ -161,20 +188,20 @@ func Arithmetic(operator byte, a, b Value) (Value, error) {
 	x, y := a.Big(), b.Big()
 	switch {
 	case operator == '+':
-		return OfBig(newFloat().Add(x, y))
+		return ofSum(newFloat().Add(x, y), x)
 	case operator == '-':
-		return OfBig(newFloat().Sub(x, y))
+		return ofSum(newFloat().Sub(x, y), x)
 	case operator == '*':
-		return OfBig(newFloat().Mul(x, y))
+		return ofResult(newFloat().Mul(x, y))
 	case operator == '/' && y.Sign() == 0:
 		return Value{}, errDivision
 	case operator == '/':
-		return OfBig(newFloat().Quo(x, y))
+		return ofResult(newFloat().Quo(x, y))
 	case y.Sign() == 0:
 		return Value{}, errors.New("there is no remainder of dividing by zero")
 	}
-	quotient, _ := newFloat().Quo(x, y).Int(nil)
-	return OfBig(newFloat().Sub(x, newFloat().Mul(y, newFloat().SetInt(quotient))))
+	quotient, _ := settled(newFloat().Quo(x, y)).Int(nil)
+	return ofSum(newFloat().Sub(x, newFloat().Mul(y, newFloat().SetInt(quotient))), x)
 }
 
 // smallArithmetic gives up where the result might overflow, have a fraction or be minus zero.

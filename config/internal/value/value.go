@@ -241,7 +241,10 @@ func equal(a, b Value, strict bool) bool {
 	}
 	switch a.kind {
 	case Number:
-		return compareNumbers(a, b) == 0 && (!strict || a.negative() == b.negative())
+		if strict && (a.ref != nil || b.ref != nil) {
+			return a.Big().Cmp(b.Big()) == 0 && a.negative() == b.negative()
+		}
+		return compareNumbers(a, b) == 0
 	case List, Set, Map:
 		x, y := a.collection(), b.collection()
 		return x == y || (!strict || x.origin == y.origin) && slices.Equal(x.keys, y.keys) &&
