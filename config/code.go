@@ -25,11 +25,8 @@ func (l *Loader) requestFor(p *program, wants []want) compiler.Request {
 	request := p.request
 	request.Target, request.LineInfo, request.Env = l.opts.Target, l.command.LineInfo, compiler.EnvFrom(l.getenv)
 	if request.Inline {
-		at := p.cell.at("cuda")
-		if request.Kind == compiler.PTX {
-			at = p.cell.at("ptx")
-		}
-		if request.Line = at.Locate().Line; strings.HasPrefix(at.Piece.Text[at.Start:], "<<") {
+		at, isHeredoc := p.inlineText()
+		if request.Line = at.Locate().Line; isHeredoc {
 			request.Line++
 		}
 	}
@@ -41,6 +38,14 @@ func (l *Loader) requestFor(p *program, wants []want) compiler.Request {
 		}
 	}
 	return request
+}
+
+// inlineText is the place of the program's cuda or ptx. Only a heredoc's lines are those of the config.
+func (p *program) inlineText() (at syntax.Place, isHeredoc bool) {
+	if at = p.cell.at("cuda"); p.request.Kind == compiler.PTX {
+		at = p.cell.at("ptx")
+	}
+	return at, strings.HasPrefix(at.Piece.Text[at.Start:], "<<")
 }
 
 func (l *Loader) getenv(name string) string {
@@ -142,19 +147,27 @@ func (l *Loader) codeProblems(p *program, err error) (problems []syntax.Problem)
 		if len(summary) > maxSummary {
 			detail = mistake.Message
 		}
-		at := syntax.InFile(l.relative(mistake.File), mistake.Line, lineOf(mistake.File, mistake.Line))
+		at := syntax.InFile(l.relative(mistake.File), mistake.Line, lineOf(textOf(mistake.File), mistake.Line))
+		if text, isHeredoc := p.inlineText(); p.request.Inline && !isHeredoc && mistake.File == p.request.Path && mistake.Line >= p.asked.Line {
+			line := mistake.Line - p.asked.Line + 1
+			at, detail = text, fmt.Sprintf("%s\nLine %d of the text is: %s", detail, line, strings.TrimSpace(lineOf(p.request.Text, line)))
+		}
 		problems = append(problems, at.Errorf(summary, "%s", strings.TrimSpace(fmt.Sprintf("%s\nThis was met in compiling %s.", detail, p.cell.address))))
 	}
 	return problems
 }
 
-// lineOf is a line of a text file, or empty where that cannot be had.
-func lineOf(path string, number int) string {
+// textOf is the text of a file, or empty where that cannot be had.
+func textOf(path string) string {
 	raw, _ := readLimited(path, nil, maxBytes)
 	text, _ := decode(path, raw, nil)
-	for line := range bytes.Lines(text) {
+	return string(text)
+}
+
+func lineOf(text string, number int) string {
+	for line := range strings.Lines(text) {
 		if number--; number == 0 {
-			return string(bytes.TrimSuffix(line, []byte("\n")))
+			return strings.TrimSuffix(line, "\n")
 		}
 	}
 	return ""

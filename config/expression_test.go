@@ -54,6 +54,8 @@ var functionCases = map[string]string{
 	`[jsondecode("{\"a\": [1.5, null]}"), jsonencode([1, "a"]), csvdecode("a\n1")]`:                             `[{"a":[1.5,null]},"[1,\"a\"]",[{"a":"1"}]]`,
 	`[try(local.none, [][0], 3), can(1 / 0), false && [][0]]`:                                                   `[3,false,false]`,
 	`[file("note.txt"), fileexists("none"), basename("a/b")]`:                                                   `["a\nb",false,"b"]`,
+	`[md5("a"), substr(sha1("a"), 0, 8), substr(sha256("a"), 0, 8), substr(sha512("a"), 0, 8)]`:                 `["0cc175b9c0f1b6a831c399e269772661","86f7e437","ca978112","1f40fc92"]`,
+	`[base64encode("é"), base64decode("w6k="), join("", ["a"], [1]), tolist(null), toset(null), tomap(null)]`:   `["w6k=","é","a1",null,null,null]`,
 	`[buffer.x.type, buffer.x.shape, view(buffer.x, 1, 2).bytes, cast(buffer.x, "u8").length]`:                  `["f32",[4],8,16]`,
 }
 
@@ -61,9 +63,7 @@ func TestFunctions(t *testing.T) {
 	w := newWorkspace(t)
 	w.write("note.txt", "\ufeffa\r\nb")
 	for expression, want := range functionCases {
-		if got := w.load(outputOf(expression)).Outputs[0].Value; string(got) != want {
-			t.Errorf("%s = %s, want %s", expression, got, want)
-		}
+		w.gives(expression, want)
 	}
 }
 
@@ -73,12 +73,10 @@ func TestRoundingErrorsDoNotShow(t *testing.T) {
 		"floor(i / 100 * 100) == i", "ceil(i * 0.01 * 100) == i", "cdiv(i * 0.1, 0.1) == i", "i * 0.1 == i / 10", "i * 0.1 <= i / 10", "i * 0.1 % 0.1 == 0",
 		"ceil(i * 0.1 - i / 10) == 0", "length(range(i * 0.07 / 0.07)) == i", "i + 1e-100 > i", "0 + i * 1e-300 > 0", "floor(i - 1e-100) == i - 1",
 	} {
-		if got := w.load(outputOf("[for i in range(1, 300) : i if !(" + claim + ")]")).Outputs[0].Value; string(got) != "[]" {
-			t.Errorf("%s fails for %s", claim, got)
-		}
+		w.gives("[for i in range(1, 300) : i if !("+claim+")]", "[]")
 	}
 	same(t, len(w.load(bump("k", "buffer.x", "count = 0.15 * 100")).Nodes), 15)
-	same(t, string(w.load(outputOf("[pow(3, 40), pow(-1, 9000000000000000001), pow(2, -1)]")).Outputs[0].Value), "[12157665459056928801,-1,0.5]")
+	w.gives("[pow(3, 40), pow(-1, 9000000000000000001), pow(2, -1)]", "[12157665459056928801,-1,0.5]")
 }
 
 func TestMistakesInExpressions(t *testing.T) {
@@ -91,6 +89,7 @@ func TestMistakesInExpressions(t *testing.T) {
 		`"a" + 1`: `not the string "a"`, `1 ? 2 : 3`: "True or false", `"a${null}"`: "not null", `min()`: "at least 1",
 		`view(buffer.x, 3, 2)`: "does not fit", `buffer.x[0]`: "view(", `length(buffer.x)`: ".length", `cast(view(buffer.x, 1, 2), "f64")`: "whole elements",
 		`{for v in [1, 1] : v => v}`: "Duplicate key", `range(1, 5, -1)`: "step", `format("%d", "a")`: "format", `[buffer.x]`: "one buffer",
+		`jsondecode("[1,\n]")`: "line 2 of the JSON", `jsondecode("")`: "ends before", `base64decode("/w==")`: "UTF-8", `tonumber("1p4")`: "number is required",
 		`try([][0])`: "no element", `u8(256)`: "out of range", `struct(1)`: "i32(1)",
 	} {
 		w.refuses(outputOf(expression), 2, words)

@@ -1,8 +1,7 @@
 package config
 
 import (
-	"os"
-	"path/filepath"
+	"maps"
 	"sync"
 
 	"github.com/gplan-dev/gplan/config/internal/eval"
@@ -15,6 +14,7 @@ func (*task) Functions() map[string]eval.Function { return functions() }
 
 var functions = sync.OnceValue(func() map[string]eval.Function {
 	table := eval.Standard()
+	maps.Copy(table, fileFunctions())
 	add := func(name string, least, most int, run func(eval.Args) value.Value) {
 		table[name] = eval.Function{Min: least, Max: most, Steps: 1, Run: run}
 	}
@@ -22,13 +22,6 @@ var functions = sync.OnceValue(func() map[string]eval.Function {
 	add("cast", 2, 2, callCast)
 	add("struct", 1, eval.Many, callStruct)
 	add("counter", 2, 2, func(a eval.Args) value.Value { return value.OfThing(counter{start: a.Int(0), step: a.Int(1)}) })
-	add("file", 1, 1, callFile)
-	add("fileexists", 1, 1, func(a eval.Args) value.Value {
-		info, err := os.Stat(watchedPath(a))
-		return value.OfBool(err == nil && info.Mode().IsRegular())
-	})
-	add("basename", 1, 1, func(a eval.Args) value.Value { return value.OfString(filepath.Base(a.Text(0))) })
-	add("dirname", 1, 1, func(a eval.Args) value.Value { return value.OfString(filepath.Dir(a.Text(0))) })
 	for of := graph.F16; of <= graph.U64; of++ {
 		add(of.String(), 1, 1, func(a eval.Args) value.Value { return callTyped(a, of) })
 	}
@@ -79,28 +72,4 @@ func callTyped(a eval.Args, of graph.Type) value.Value {
 	clear(s.bytes[of.Size():])
 	a.Check(0, err)
 	return value.OfThing(s)
-}
-
-// watchedPath is an argument that names a file on which the result depends.
-func watchedPath(a eval.Args) string {
-	t := a.Env().(*task)
-	path, err := t.path(a.Values[0])
-	if t.volatile = true; a.Check(0, err) && a.Afford(stepsPerFile) {
-		t.pass.watch(path)
-	}
-	return path
-}
-
-func callFile(a eval.Args) value.Value {
-	l, path := a.Env().(*task).pass.Loader, watchedPath(a)
-	if _, read := l.texts[path]; !read && !a.Failed() {
-		raw, err := readLimited(path, nil, maxBytes-l.bytesRead)
-		if l.bytesRead += int64(len(raw)); !a.Check(0, err) {
-			return value.Value{}
-		}
-		if text, err := decode(path, raw, nil); a.Check(0, err) {
-			l.texts[path], l.inputs[path] = string(text), digestOf(text)
-		}
-	}
-	return value.OfString(l.texts[path])
 }

@@ -33,6 +33,7 @@ type Loader struct {
 
 	files     map[string]*file
 	sources   map[string]*source
+	templates map[string]*syntax.TemplateFile
 	root      *scope
 	assigned  map[string]assignment
 	compiler  compiler.Compiler
@@ -59,7 +60,7 @@ type load struct {
 	findings  []syntax.Problem
 	bytesRead int64
 	inputs    map[string]graph.Digest
-	texts     map[string]string
+	answers   map[question]answer
 	// applied are the data files of command.Previous.
 	applied map[graph.Address]*graph.Buffer
 }
@@ -73,7 +74,8 @@ func NewLoader(path string) *Loader {
 }
 
 // Files lists every file and folder that the last load read or missed, by
-// absolute path. After a load with errors it also lists those of the load before.
+// absolute path. A folder that was searched is followed by the pattern, as in
+// /data/*.npy. After a load with errors it also lists those of the load before.
 func (l *Loader) Files() []string { return slices.Sorted(maps.Keys(l.watched)) }
 
 // Load gives what the function Load would.
@@ -90,9 +92,7 @@ func (l *Loader) Load(opts Options) (_ *graph.Graph, ds Diagnostics) {
 		g = nil
 		maps.Copy(l.watched, watched)
 	} else {
-		for _, path := range slices.Sorted(maps.Keys(l.inputs)) {
-			g.Inputs = append(g.Inputs, graph.Input{Path: path, Digest: l.inputs[path]})
-		}
+		g.Inputs = l.listInputs()
 		l.forgetUnused()
 	}
 	l.load = load{}
@@ -108,11 +108,12 @@ func (l *Loader) begin(opts Options) {
 		l.folder, l.root, l.settled = folder, &scope{}, nil
 		l.root.list = l.root
 		l.files, l.sources, l.assigned = map[string]*file{}, map[string]*source{}, nil
+		l.templates = map[string]*syntax.TemplateFile{}
 		l.programs, l.described = map[graph.Address]*program{}, map[graph.Address]description{}
 	}
 	l.loads++
 	l.watched = map[string]bool{}
-	l.load = load{opts: opts, command: *hidden.In(&opts), inputs: map[string]graph.Digest{}, texts: map[string]string{}}
+	l.load = load{opts: opts, command: *hidden.In(&opts), inputs: map[string]graph.Digest{}, answers: map[question]answer{}}
 }
 
 // evaluate walks the workspace until the code and the symbols that it used are the right ones.
@@ -165,6 +166,7 @@ func (l *Loader) noteSymbols(symbols map[graph.Symbol]graph.Region) bool {
 func (l *Loader) forgetUnused() {
 	maps.DeleteFunc(l.files, func(_ string, f *file) bool { return f.load != l.loads })
 	maps.DeleteFunc(l.sources, func(_ string, s *source) bool { return s.load != l.loads })
+	maps.DeleteFunc(l.templates, func(path string, _ *syntax.TemplateFile) bool { return !l.watched[path] })
 	maps.DeleteFunc(l.programs, func(_ graph.Address, p *program) bool { return p.load != l.loads })
 	maps.DeleteFunc(l.described, func(_ graph.Address, d description) bool { return d.load != l.loads })
 }

@@ -242,7 +242,7 @@ func FuzzLoad(f *testing.F) {
 	w.write("m/main.hcl", (&editor{Rand: rand.New(rand.NewPCG(0, 0))}).module())
 	loader := NewLoader(w.dir)
 	f.Fuzz(func(t *testing.T, text string) {
-		if strings.Contains(text, `"/`) || strings.Contains(text, "..") {
+		if strings.Contains(text, `"/`) || strings.Contains(text, "..") || strings.Contains(text, "pathexpand") {
 			t.Skip("the text might name a file outside the workspace")
 		}
 		w := workspace{t, w.dir}

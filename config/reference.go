@@ -55,12 +55,14 @@ func (t *task) visible(key string) *cell {
 
 // undeclared is the value of a reference that no block answers: a path, or else a mistake.
 func (t *task) undeclared(e *syntax.Expr, key string) value.Value {
+	switch key {
+	case "path.module":
+		return value.OfString(t.folder())
+	case "path.root":
+		return value.OfString(t.pass.folder)
+	}
 	t.volatile = true // the name may yet be declared
 	switch {
-	case key == "path.module":
-		return value.OfString(t.folder())
-	case key == "path.root":
-		return value.OfString(t.pass.folder)
 	case e.Name == "path":
 		return t.Fail(e.Span, "Unknown name", "There are path.module and path.root.")
 	case syntax.KindOf(e.Name) == 0:

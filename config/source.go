@@ -19,7 +19,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxBytes bounds the HCL of a workspace, with its modules and files of variables.
+// maxBytes bounds the HCL of a workspace, with its modules, its files of variables and the files that its functions read.
 const maxBytes = 64 << 20
 
 // source is the workspace or a module: one file, or a folder of them.
@@ -128,10 +128,9 @@ func (l *Loader) readFile(path string) (_ *file, err error) {
 		return f, nil
 	}
 	l.watch(path)
-	if f.raw, err = readLimited(path, f.raw, maxBytes-l.bytesRead); err != nil {
+	if f.raw, err = l.readBytes(path, f.raw); err != nil {
 		return nil, err
 	}
-	l.bytesRead += int64(len(f.raw))
 	text, err := decode(path, f.raw, f.spare)
 	if err != nil {
 		return nil, err
@@ -149,6 +148,13 @@ func (l *Loader) readFile(path string) (_ *file, err error) {
 func digestOf(text []byte) graph.Digest {
 	sum := sha256.Sum256(text)
 	return graph.Digest(sum[:])
+}
+
+// readBytes reads a file into buffer, within what is left of the workspace's limit.
+func (l *Loader) readBytes(path string, buffer []byte) ([]byte, error) {
+	raw, err := readLimited(path, buffer, maxBytes-l.bytesRead)
+	l.bytesRead += int64(len(raw))
+	return raw, err
 }
 
 // readLimited reads a regular file of at most limit bytes into buffer.
@@ -170,7 +176,7 @@ func readLimited(path string, buffer []byte, limit int64) ([]byte, error) {
 			return contents.Bytes(), err
 		}
 	}
-	return nil, fmt.Errorf("%s takes the workspace past its limit of %d MiB of HCL", path, maxBytes>>20)
+	return nil, fmt.Errorf("%s takes the workspace past its limit of %d MiB of HCL and of files that functions read", path, maxBytes>>20)
 }
 
 // decode gives a file's text, in buffer, as UTF-8 with plain line ends.

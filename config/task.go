@@ -272,15 +272,16 @@ func (t *task) inside(block *syntax.Block, do func()) {
 // folder is where the file in hand lies.
 func (t *task) folder() string { return filepath.Dir(t.pass.absolute(t.Piece.File)) }
 
-// path converts a path, which is relative to the file that spells it.
+const longestPath = 4096
+
+// path converts a path, which is relative to the file in hand.
 func (t *task) path(v value.Value) (string, error) {
-	const longest = 4096
 	path, err := v.AsString()
 	switch {
 	case err != nil:
 		return "", err
-	case path == "" || len(path) > longest:
-		return "", fmt.Errorf("a path has from 1 to %d bytes", longest)
+	case path == "" || len(path) > longestPath:
+		return "", fmt.Errorf("a path has from 1 to %d bytes", longestPath)
 	case filepath.IsAbs(path):
 		return filepath.Clean(path), nil
 	}

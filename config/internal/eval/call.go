@@ -110,6 +110,23 @@ func (a Args) result(v value.Value, err error) value.Value {
 	return v
 }
 
+// Render is the value of a template, whose variables are an argument.
+func (a Args) Render(template *syntax.TemplateFile, i int) value.Value {
+	ev, variables := a.ev, a.dictionary(i)
+	if ev.Problems = append(ev.Problems, template.Problems...); a.Failed() {
+		return value.Value{}
+	} else if ev.templates == syntax.MaxDepth {
+		return a.Fail(-1, "templates may call each other at most %d deep", syntax.MaxDepth)
+	}
+	piece, bound := ev.Piece, ev.bound
+	ev.Piece, ev.bound = &template.Piece, []value.Value{variables}
+	ev.templates++
+	v := ev.Eval(template.Expr)
+	ev.templates--
+	ev.Piece, ev.bound = piece, bound
+	return v
+}
+
 func (ev *Evaluator) call(e *syntax.Expr) value.Value {
 	if e.Name == "try" || e.Name == "can" {
 		return ev.try(e)
@@ -190,5 +207,6 @@ func Standard() map[string]Function {
 	functions := numberFunctions()
 	maps.Copy(functions, collectionFunctions())
 	maps.Copy(functions, stringFunctions())
+	maps.Copy(functions, encodingFunctions())
 	return functions
 }

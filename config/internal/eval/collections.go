@@ -24,9 +24,9 @@ func collectionFunctions() map[string]Function {
 		}},
 		"keys":     {1, 1, each, func(a Args) value.Value { return listOfStrings(a.dictionary(0).Keys()) }},
 		"values":   {1, 1, 1, func(a Args) value.Value { return value.OfList(a.dictionary(0).Items()) }},
-		"tolist":   {1, 1, 1, func(a Args) value.Value { return value.OfList(a.list(0)) }},
-		"toset":    {1, 1, sorting, func(a Args) value.Value { return value.OfSet(a.list(0)) }},
-		"tomap":    {1, 1, 0, func(a Args) value.Value { return a.dictionary(0) }},
+		"tolist":   {1, 1, 1, unlessNull(func(a Args) value.Value { return value.OfList(a.list(0)) })},
+		"toset":    {1, 1, sorting, unlessNull(func(a Args) value.Value { return value.OfSet(a.list(0)) })},
+		"tomap":    {1, 1, 0, unlessNull(func(a Args) value.Value { return a.dictionary(0) })},
 		"contains": {2, 2, 1, func(a Args) value.Value { return value.OfBool(position(a) >= 0) }},
 		"index": {2, 2, 1, func(a Args) value.Value {
 			if i := position(a); i >= 0 {
@@ -34,8 +34,8 @@ func collectionFunctions() map[string]Function {
 			}
 			return a.Fail(1, "the list has no such element")
 		}},
-		"concat":          {1, Many, each, func(a Args) value.Value { return value.OfList(concatenate(a)) }},
-		"setunion":        {1, Many, sorting, func(a Args) value.Value { return value.OfSet(concatenate(a)) }},
+		"concat":          {1, Many, each, func(a Args) value.Value { return value.OfList(a.lists(0)) }},
+		"setunion":        {1, Many, sorting, func(a Args) value.Value { return value.OfSet(a.lists(0)) }},
 		"setintersection": {1, Many, sorting, func(a Args) value.Value { return sift(a, true) }},
 		"setsubtract":     {2, 2, sorting, func(a Args) value.Value { return sift(a, false) }},
 		"setproduct":      {2, Many, each, product},
@@ -75,6 +75,16 @@ func collectionFunctions() map[string]Function {
 		}},
 		"alltrue": {1, 1, 1, func(a Args) value.Value { return value.OfBool(!holds(a, false)) }},
 		"anytrue": {1, 1, 1, func(a Args) value.Value { return value.OfBool(holds(a, true)) }},
+	}
+}
+
+// unlessNull has a conversion leave null alone.
+func unlessNull(convert func(Args) value.Value) func(Args) value.Value {
+	return func(a Args) value.Value {
+		if a.Values[0].Kind() == value.Null {
+			return a.Values[0]
+		}
+		return convert(a)
 	}
 }
 
@@ -138,8 +148,9 @@ func position(a Args) int {
 	return slices.IndexFunc(a.list(0), func(item value.Value) bool { return value.Equal(item, a.Values[1]) })
 }
 
-func concatenate(a Args) (items []value.Value) {
-	for i := range a.Values {
+// lists are the elements of all the arguments from one on.
+func (a Args) lists(first int) (items []value.Value) {
+	for i := first; i < len(a.Values); i++ {
 		items = append(items, a.list(i)...)
 	}
 	return items

@@ -40,6 +40,8 @@ type Evaluator struct {
 	hoisted map[*syntax.Expr]value.Value
 	// operands is a stack of the arguments of calls in progress.
 	operands []value.Value
+	// templates counts those that are being rendered, each inside the last.
+	templates int
 }
 
 // Fail reports an error.

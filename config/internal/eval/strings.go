@@ -1,13 +1,9 @@
 package eval
 
 import (
-	"encoding/json"
 	"errors"
-	"io"
-	"maps"
 	"regexp"
 	resyntax "regexp/syntax"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -29,27 +25,21 @@ func stringFunctions() map[string]Function {
 		"endswith":    affix(strings.HasSuffix),
 		"strcontains": affix(strings.Contains),
 		"split":       {2, 2, StepsPerElement, split},
-		"join":        {2, 2, 0, func(a Args) value.Value { return a.ev.join(a.call.Span, a.list(1), a.Text(0)) }},
+		"join":        {2, Many, 1, func(a Args) value.Value { return a.ev.join(a.call.Span, a.lists(1), a.Text(0)) }},
 		"replace":     {3, 3, StepsPerElement, replace},
-		"jsondecode":  {1, 1, stepsPerCty, jsondecode},
-		"jsonencode": {1, 1, stepsPerCty, func(a Args) value.Value {
-			text, err := a.Values[0].AppendJSON(nil)
-			return a.result(value.OfString(string(text)), err)
-		}},
-		"upper":      borrow(stdlib.UpperFunc, nil),
-		"lower":      borrow(stdlib.LowerFunc, nil),
-		"title":      borrow(stdlib.TitleFunc, nil),
-		"chomp":      borrow(stdlib.ChompFunc, nil),
-		"strrev":     borrow(stdlib.ReverseFunc, nil),
-		"substr":     borrow(stdlib.SubstrFunc, nil),
-		"trimspace":  borrow(stdlib.TrimSpaceFunc, nil),
-		"trimprefix": borrow(stdlib.TrimPrefixFunc, nil),
-		"trimsuffix": borrow(stdlib.TrimSuffixFunc, nil),
-		"trim":       borrow(stdlib.TrimFunc, func(a Args) { a.spend(float64(a.Values[0].Weight()*a.Values[1].Weight()) * value.BytesPerWeight) }),
-		"csvdecode":  borrow(stdlib.CSVDecodeFunc, func(a Args) { a.spend(float64(len(a.Text(0))) * stepsPerCty) }),
-		"regex":      borrow(stdlib.RegexFunc, func(a Args) { a.pattern(0, a.Text(0), a.Text(1), false) }),
-		"regexall":   borrow(stdlib.RegexAllFunc, func(a Args) { a.pattern(0, a.Text(0), a.Text(1), true) }),
-		"format":     borrow(stdlib.FormatFunc, func(a Args) { affordFormat(a, 1) }),
+		"upper":       borrow(stdlib.UpperFunc, nil),
+		"lower":       borrow(stdlib.LowerFunc, nil),
+		"title":       borrow(stdlib.TitleFunc, nil),
+		"chomp":       borrow(stdlib.ChompFunc, nil),
+		"strrev":      borrow(stdlib.ReverseFunc, nil),
+		"substr":      borrow(stdlib.SubstrFunc, nil),
+		"trimspace":   borrow(stdlib.TrimSpaceFunc, nil),
+		"trimprefix":  borrow(stdlib.TrimPrefixFunc, nil),
+		"trimsuffix":  borrow(stdlib.TrimSuffixFunc, nil),
+		"trim":        borrow(stdlib.TrimFunc, func(a Args) { a.spend(float64(a.Values[0].Weight()*a.Values[1].Weight()) * value.BytesPerWeight) }),
+		"regex":       borrow(stdlib.RegexFunc, func(a Args) { a.pattern(0, a.Text(0), a.Text(1), false) }),
+		"regexall":    borrow(stdlib.RegexAllFunc, func(a Args) { a.pattern(0, a.Text(0), a.Text(1), true) }),
+		"format":      borrow(stdlib.FormatFunc, func(a Args) { affordFormat(a, 1) }),
 		"formatlist": borrow(stdlib.FormatListFunc, func(a Args) {
 			rows := 1
 			for _, v := range a.Values {
@@ -174,41 +164,6 @@ func replace(a Args) value.Value {
 		return value.Value{}
 	}
 	return value.OfString(pattern.ReplaceAllString(text, with))
-}
-
-func jsondecode(a Args) value.Value {
-	decoder := json.NewDecoder(strings.NewReader(a.Text(0)))
-	decoder.UseNumber()
-	var decoded any
-	if !a.Check(0, decoder.Decode(&decoded)) {
-		return value.Value{}
-	}
-	if _, err := decoder.Token(); err != io.EOF {
-		return a.Fail(0, "there is more after the JSON value")
-	}
-	return a.result(fromJSON(decoded))
-}
-
-func fromJSON(decoded any) (value.Value, error) {
-	switch decoded := decoded.(type) {
-	case bool:
-		return value.OfBool(decoded), nil
-	case string:
-		return value.OfString(decoded), nil
-	case json.Number:
-		return value.ParseNumber(string(decoded))
-	case []any:
-		items, err := value.Each(decoded, fromJSON)
-		return value.OfList(items), err
-	case map[string]any:
-		keys := slices.Sorted(maps.Keys(decoded))
-		items, err := value.Each(keys, func(key string) (value.Value, error) { return fromJSON(decoded[key]) })
-		if err != nil {
-			return value.Value{}, err
-		}
-		return value.OfMap(keys, items), nil
-	}
-	return value.OfNull(), nil
 }
 
 func affix(has func(s, affix string) bool) Function {

@@ -148,6 +148,10 @@ func (c *converter) root(steps hcl.Traversal) (*Expr, hcl.Traversal) {
 	name := c.text(steps[0].SourceRange())
 	if e := c.variable(binding{name: name}, span(steps[0].SourceRange())); e != nil {
 		return e, steps[1:]
+	} else if variables := c.variable(templateVariables, span(steps[0].SourceRange())); variables != nil {
+		e = compound(GetAttr, variables.Span, variables)
+		e.Name = name
+		return e, steps[1:]
 	}
 	e := &Expr{Form: Root, Span: span(steps[0].SourceRange()), Name: name, Value: value.OfNull(), PerInstance: name == "count" || name == "each"}
 	if len(steps) == 1 {

@@ -24,16 +24,22 @@ func tooDeep(at Place) Problem {
 }
 
 // guard refuses a piece that would overflow the stack of HCL's parser, or take it too long.
-func (p *Piece) guard(source []byte) []Problem {
+func (p *Piece) guard(source []byte, isTemplate bool) []Problem {
 	if len(source) <= harmlessLength {
 		return nil
 	}
-	s := splitter{text: source}
-	if s.code(0); s.marks > maxMarks {
+	s, lex := splitter{text: source}, hclsyntax.LexConfig
+	if isTemplate {
+		lex = hclsyntax.LexTemplate
+		s.template()
+	} else {
+		s.code(0)
+	}
+	if s.marks > maxMarks {
 		return []Problem{Place{Piece: p}.Errorf("Block too large",
 			"One block may hold at most about 4,000,000 tokens. Put long lists of numbers in a data file.")}
 	}
-	tokens, _ := hclsyntax.LexConfig(source, p.File, hcl.InitialPos) // parsing reports the same mistakes
+	tokens, _ := lex(source, p.File, hcl.InitialPos) // parsing reports the same mistakes
 
 	// Each open bracket remembers how many operators were pending outside it.
 	type bracket struct {
@@ -83,7 +89,7 @@ func (p *Piece) guard(source []byte) []Problem {
 			const bytesPerPart = 16
 			joined += len(token.Bytes)
 			if copying += joined + (len(tokens)-i)*bytesPerPart*min(joined-len(token.Bytes), 1); copying > maxCopying {
-				return []Problem{at.Errorf("String too long", "The strings of one block may hold at most about 10,000 lines. Keep longer text in a file of its own.")}
+				return []Problem{at.Errorf("String too long", "A template, or the strings of one block, may hold at most about 10,000 lines. Keep longer text in a file of its own.")}
 			}
 		}
 		// A template spends two brackets on each level of the tree.

@@ -24,6 +24,18 @@ func ParseValue(name, text string) (*Piece, *Expr) {
 }
 
 func (p *Piece) parse() {
+	p.guarded(false, func(source []byte) {
+		file, diagnostics := hclsyntax.ParseConfig(source, p.File, hcl.Pos{Line: p.Line, Column: 1})
+		if p.report(diagnostics); p.Problems == nil {
+			c := converter{piece: p}
+			p.Body = c.body(file.Body.(*hclsyntax.Body), "")
+			p.Decls = p.declare(&p.Body, "")
+		}
+	})
+}
+
+// guarded hands the text to a parser of HCL's, if it is safe to.
+func (p *Piece) guarded(isTemplate bool, parse func(source []byte)) {
 	defer func() { // HCL's parser asserts by panicking, and this may run on a goroutine that no caller can guard
 		if cause := recover(); cause != nil {
 			p.Problems = []Problem{Place{Piece: p}.Errorf("Invalid syntax", "The parser gave up on this block: %v.", cause)}
@@ -31,14 +43,8 @@ func (p *Piece) parse() {
 	}()
 	p.parsedAt = p.Line
 	source := []byte(p.Text)
-	if p.Problems = p.guard(source); p.Problems != nil {
-		return
-	}
-	file, diagnostics := hclsyntax.ParseConfig(source, p.File, hcl.Pos{Line: p.Line, Column: 1})
-	if p.report(diagnostics); p.Problems == nil {
-		c := converter{piece: p}
-		p.Body = c.body(file.Body.(*hclsyntax.Body), "")
-		p.Decls = p.declare(&p.Body, "")
+	if p.Problems = p.guard(source, isTemplate); p.Problems == nil {
+		parse(source)
 	}
 }
 

@@ -117,6 +117,14 @@ func (s *splitter) heredoc(level int) {
 	}
 }
 
+// template scans a whole file of text.
+func (s *splitter) template() {
+	s.marks += bytes.Count(s.text, []byte("\n"))
+	for s.at < len(s.text) {
+		s.templateByte(0)
+	}
+}
+
 // templateByte scans one byte of a template, or a whole escape or interpolation.
 func (s *splitter) templateByte(level int) {
 	c := s.text[s.at]
