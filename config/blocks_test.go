@@ -234,6 +234,10 @@ func TestMistakesInBlocks(t *testing.T) {
 		{block(`conditional "c"`, "condition = buffer.flag"), 1, "then"},
 		{block(`check "c"`, "value = buffer.x"), 1, "exactly one"},
 		{block("moved", "from = buffer.x", "to = buffer.y"), 1, "still declared"},
+		{block("moved", "from = buffer.b", "to = buffer.x") + buffer("shape = [1]", "count = 2"), 1, "still declared"},
+		{block("moved", "from = group.g", "to = group.h") + block(`group "g"`, buffer("shape = [1]")), 1, "still declared"},
+		{block(`check "c"`, "value = buffer.x", "equals = 0", `key = "k"`), 4, "only to a file"},
+		{block(`output "o"`), 1, "An output block"},
 	} {
 		w.refuses(c.config, c.line, c.words)
 	}
@@ -307,4 +311,27 @@ func TestAppliedStampsSpareReadingADataFile(t *testing.T) {
 	same(t, isTrusted(), true)
 	w.write("rows.csv", "1,3\n")
 	same(t, isTrusted(), false)
+}
+
+func TestABlockMayMoveIntoOrOutOfItself(t *testing.T) {
+	w, inner := newWorkspace(t), block(`buffer "b"`, `type = "u8"`, "shape = [1]")
+	w.load(block(`group "g"`, "count = 2", inner) + block("moved", "from = group.g", "to = group.g[1]"))
+	w.load(block(`group "g"`, inner) + block("moved", "from = group.g[1]", "to = group.g"))
+}
+
+func TestMistakesInModules(t *testing.T) {
+	w := newWorkspace(t)
+	w.write("m/main.hcl", block(`variable "count"`, "default = 1"))
+	w.refuses(block(`module "m"`, `source = "m"`, "count = 2"), 2, `variable "count"`, "rename")
+
+	w.write("m/main.hcl", block(`variable "n"`, "nullable = false", block("validation", "condition = var.n < 2", `error_message = "Too many."`)))
+	w.refuses(block(`module "m"`, `source = "m"`, "count = 3", "n = count.index"), 0, "Too many.", "module.m[2], on main.hcl line 4")
+	w.refuses(block(`module "m"`, `source = "m"`, "n = null"), 3, "not nullable")
+
+	w.write("beside.hcl", block(`barrier "b"`))
+	if g, ds := w.try(block(`module "m"`, `source = "beside.hcl"`)); g == nil || len(ds) != 1 || ds[0].Summary != "Module read twice" {
+		t.Errorf("a module in the workspace's own folder gave:\n%s", ds)
+	} else if _, ds := Load(w.path("main.hcl"), Options{}); ds != nil {
+		t.Errorf("a module beside a workspace of one file gave:\n%s", ds)
+	}
 }

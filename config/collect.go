@@ -50,7 +50,8 @@ func (p *pass) collect() *collector {
 	list := nodeList{nodes: make([]graph.Node, 0, max(p.nodeCount+headroom, p.instances))}
 	c.scope(p.root, &list)
 	c.graph.Nodes, c.graph.Buffers = slices.Clip(c.inOrder(&list)), slices.Clip(c.graph.Buffers)
-	c.checkResults()
+	c.checkOutputs()
+	c.checkMoves()
 	p.nodeCount, p.bufferCount = len(c.graph.Nodes), len(c.graph.Buffers)
 	return c
 }

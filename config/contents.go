@@ -24,13 +24,18 @@ func (t *task) origin() string {
 		t.refuse(origins[0], "initial contents come from only one of fill, values, file and random, but here are %s and %s", origins[0], origins[1])
 	}
 	if !slices.Contains(origins, "file") {
-		for _, name := range [...]string{"format", "key", "file_offset", "transpose"} {
-			if t.has(name) {
-				t.refuse(name, "it applies only to a file")
-			}
-		}
+		t.refuseFileAttributes()
 	}
 	return append(origins, "")[0]
+}
+
+// refuseFileAttributes is for a block that names no file.
+func (t *task) refuseFileAttributes() {
+	for _, name := range [...]string{"format", "key", "file_offset", "transpose"} {
+		if t.has(name) {
+			t.refuse(name, "it applies only to a file")
+		}
+	}
 }
 
 // initialize sets the buffer's contents, and the type and shape that they supply.

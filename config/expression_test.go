@@ -82,7 +82,7 @@ func TestRoundingErrorsDoNotShow(t *testing.T) {
 func TestMistakesInExpressions(t *testing.T) {
 	w := newWorkspace(t)
 	for expression, words := range map[string]string{
-		`1 / 0`: "infinity", `5 % 0`: "dividing by zero", `pow(10, 400)`: "finite", `0xff`: "parseint", `1 << 4`: "pow(2, n)", "<<E \nE": "not even a space",
+		`1 / 0`: "infinity", `5 % 0`: "dividing by zero", `pow(10, 400)`: "finite", `0xff`: "parseint", `1.5f`: "no suffix", `1 << 4`: "pow(2, n)", "<<E \nE": "not even a space",
 		`buffer.flg`: `Did you mean "flag"`, `bufer.x`: `Did you mean "buffer"`, `buffer.x.lenght`: `Did you mean "length"`,
 		`lenght([])`: `Did you mean "length"`, `x`: "buffer.x", `f32`: "in quotes", `buffer`: "A name must follow",
 		`count.index`: "sets count", `each.key`: "sets for_each", `[1][1]`: "no element 1", `{ab = 1}.ac`: `Did you mean "ab"`,
@@ -110,6 +110,9 @@ func TestVariables(t *testing.T) {
 		{``, `[1, "a"]`, `[1,"a"]`},
 		{``, `data/in.npy`, `"data/in.npy"`},
 		{``, `2026-12-25`, `"2026-12-25"`},
+		{`type = any`, `2026-12-25`, `"2026-12-25"`},
+		{`type = list`, `[1]`, `[1]`},
+		{`type = map`, `{a = 1}`, `{"a":1}`},
 	} {
 		g := w.load(block(`variable "v"`, c.declaration)+outputOf("var.v"), Variable{Name: "v", Value: c.given})
 		same(t, string(g.Outputs[0].Value), c.want)
@@ -118,12 +121,14 @@ func TestVariables(t *testing.T) {
 	config := block(`variable "v"`, "default = 1", block("validation", "condition = var.v < 10", `error_message = "Not ${var.v}."`)) + outputOf("var.v")
 	w.write("a.gpvars", "# tuned\nv = 3\n")
 	w.write("typo.gpvars", "\nvv = 3\n")
+	w.write("high.gpvars", "\nv = 12\n")
 	env, file := Variable{Name: "v", Value: "2", Optional: true}, Variable{File: w.path("a.gpvars")}
 	same(t, string(w.load(config, env, Variable{Name: "other", Optional: true}).Outputs[0].Value), "2")
 	same(t, string(w.load(config, env, file).Outputs[0].Value), "3")
 	same(t, string(w.load(config, env, file, Variable{Name: "v", Value: "4"}).Outputs[0].Value), "4")
 	for variable, want := range map[Variable]string{
 		{Name: "v", Value: "11"}:      "Not 11.",
+		{File: w.path("high.gpvars")}: "Not 12.\nThe value is from high.gpvars line 2.",
 		{Name: "v", Value: "ten"}:     `A number is required, not the string "ten".`,
 		{Name: "w", Value: "1"}:       `No variable block declares "w". Did you mean "v"?`,
 		{File: w.path("typo.gpvars")}: `No variable block declares "vv". Did you mean "v"?`,
@@ -134,4 +139,5 @@ func TestVariables(t *testing.T) {
 	}
 	w.refuses(block(`variable "v"`)+outputOf("var.v"), 1, "-var v=")
 	w.refuses(block(`variable "v"`, "type = number", `default = "a"`), 3, "Invalid default")
+	w.refuses(block(`variable "v"`, "nullable = false", "default = null"), 1, "No value")
 }

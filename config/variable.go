@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -103,12 +104,16 @@ func (t *task) variable() value.Value {
 	fallback = convert(fallback, t.cell.at("default"), "Invalid default for variable ")
 
 	wantsText := declared == nil && fallback.Kind() == value.String || declared != nil && declared.IsString()
-	v, at, given := t.supplied(wantsText, declared == nil && fallback.Kind() == value.Null)
+	takesAnything := declared == nil && fallback.Kind() == value.Null || declared != nil && declared.IsAny()
+	v, at, given := t.supplied(wantsText, takesAnything)
 	switch {
 	case given && (nullable || v.Kind() != value.Null):
 		return convert(v, at, "Invalid value for variable ")
-	case t.block.Attr("default") != nil:
+	case t.block.Attr("default") != nil && (nullable || fallback.Kind() != value.Null):
 		return fallback
+	case given:
+		t.Problems = append(t.Problems, at.Errorf("Invalid value for variable "+t.cell.decl.Name, "It is not nullable, and has no default to use for null."))
+		return value.Value{}
 	case t.scope.owner != nil:
 		t.Problems = append(t.Problems, at.Errorf("Missing attribute "+t.cell.decl.Name, "The module's variable %q has no default.", t.cell.decl.Name))
 		return value.Value{}
@@ -167,8 +172,20 @@ func (t *task) validate() {
 	for _, block := range t.block.Blocks {
 		t.inside(block, func() {
 			if t.failed = false; block.Type == "validation" && !required(t, "condition", value.Value.AsBool) && !t.failed {
-				t.Fail(t.at("condition"), "Invalid value for variable "+t.cell.decl.Name, "%s", required(t, "error_message", value.Value.AsString))
+				t.Fail(t.at("condition"), "Invalid value for variable "+t.cell.decl.Name, "%s%s",
+					required(t, "error_message", value.Value.AsString), t.valueOrigin())
 			}
 		})
 	}
+}
+
+// valueOrigin is a line that says which file gives the variable its value, if one does.
+func (t *task) valueOrigin() string {
+	s, name := t.scope, t.cell.decl.Name
+	if s.owner != nil {
+		return fmt.Sprintf("\nThis was met in %s, on %s.", s.address, s.owner.at(name))
+	} else if a := t.pass.assigned[name]; a.attr != nil {
+		return fmt.Sprintf("\nThe value is from %s.", syntax.Place{Piece: a.piece, Span: a.attr.Span})
+	}
+	return ""
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 )
 
 // maxProblems is the syntax errors that a piece reports; later ones mostly follow from them.
@@ -57,6 +58,9 @@ func (p *Piece) report(diagnostics hcl.Diagnostics) {
 		if at := int(problem.Place.Start); 0 < at && at < len(p.Text) && strings.EqualFold(p.Text[at-1:at+1], "0x") {
 			problem.Summary = "Hexadecimal number"
 			problem.Detail = `HCL has only decimal numbers: for 0xff, write parseint("ff", 16).`
+		} else if 0 < at && at < len(p.Text) && strings.ContainsAny(p.Text[at-1:at], "0123456789") && strings.ContainsAny(p.Text[at:at+1], "fFuUlL_") {
+			problem.Summary = "Invalid number"
+			problem.Detail = "A number has no suffix or underscores. An argument takes its parameter's type, or one written as in f32(1.5)."
 		}
 		if at := int(problem.Place.Start); strings.Contains(p.Text[max(at-1, 0):min(at+2, len(p.Text))], "<<") {
 			problem.Summary = "Invalid heredoc"
@@ -155,9 +159,18 @@ func (c *converter) constraint(from hclsyntax.Expression) *Expr {
 	if c.piece.Problems != nil {
 		return e
 	}
-	constraint, defaults, diagnostics := typeexpr.TypeConstraintWithDefaults(from)
-	c.piece.report(diagnostics)
-	return &Expr{Form: Type, Span: e.Span, Value: value.OfThing(&Constraint{value.Type{Constraint: constraint, Defaults: defaults}})}
+	var t value.Type
+	switch hcl.ExprAsKeyword(from) { // Terraform's short forms
+	case "list":
+		t.Constraint = cty.List(cty.DynamicPseudoType)
+	case "map":
+		t.Constraint = cty.Map(cty.DynamicPseudoType)
+	default:
+		var diagnostics hcl.Diagnostics
+		t.Constraint, t.Defaults, diagnostics = typeexpr.TypeConstraintWithDefaults(from)
+		c.piece.report(diagnostics)
+	}
+	return &Expr{Form: Type, Span: e.Span, Value: value.OfThing(&Constraint{t})}
 }
 
 func firstComputed(e *Expr) *Expr {

@@ -103,10 +103,11 @@ var rules = sync.OnceValue(func() map[string]rule {
 	}
 })
 
+// ModuleAttributes are those that a module block takes for itself.
+func ModuleAttributes() []string { return []string{"source", "count", "for_each", "depends_on"} }
+
 // IsModuleInput reports whether an attribute of a module block sets a variable.
-func IsModuleInput(name string) bool {
-	return name != "source" && !slices.Contains(rules()["module"].optional, name)
-}
+func IsModuleInput(name string) bool { return !slices.Contains(ModuleAttributes(), name) }
 
 // KindOf is the kind that a reference starting with a name has, or zero.
 func KindOf(root string) Kind {
@@ -133,6 +134,14 @@ func (b *Block) Nested(blockType string) *Block {
 		return b.Blocks[i]
 	}
 	return nil
+}
+
+// noun starts a sentence about a block of some type.
+func noun(blockType string) string {
+	if strings.ContainsAny(blockType[:1], "aeiou") {
+		return "An " + blockType + " block"
+	}
+	return "A " + blockType + " block"
 }
 
 func (p *Piece) mistake(at Span, summary, format string, args ...any) {
@@ -200,9 +209,9 @@ func (p *Piece) misplaced(block *Block, parent string, known bool) {
 	case slices.Contains(r.optional, block.Type) || slices.Contains(r.required, block.Type):
 		p.mistake(block.Span, "Unsupported block", "%s is an attribute: write %[1]s = ...", block.Type)
 	case known && parent == "":
-		p.mistake(block.Span, "Unsupported block", "A %s block cannot stand at the top of a file.", block.Type)
+		p.mistake(block.Span, "Unsupported block", "%s cannot stand at the top of a file.", noun(block.Type))
 	case known:
-		p.mistake(block.Span, "Unsupported block", "A %s block cannot stand in a %s block.", block.Type, parent)
+		p.mistake(block.Span, "Unsupported block", "%s cannot stand in %s.", noun(block.Type), strings.ToLower(noun(parent)))
 	default:
 		p.mistake(block.Span, "Unsupported block", "There are no blocks of type %q.%s", block.Type, Suggest(block.Type, slices.Values(r.blocks)))
 	}
@@ -212,13 +221,13 @@ func (p *Piece) misplaced(block *Block, parent string, known bool) {
 func (p *Piece) checkBlock(block *Block, r rule) bool {
 	switch {
 	case r.labelled && len(block.Labels) != 1:
-		p.mistake(block.Span, "Wrong number of labels", `A %s block takes one name, as in %[1]s "x".`, block.Type)
+		p.mistake(block.Span, "Wrong number of labels", `%s takes one name, as in %s "x".`, noun(block.Type), block.Type)
 		return false
 	case r.labelled && !isName(block.Labels[0]):
 		p.mistake(block.Span, "Invalid name", "A name starts with a letter or an underscore, and holds only those, digits and dashes.")
 		return false
 	case !r.labelled && len(block.Labels) > 0:
-		p.mistake(block.Span, "Wrong number of labels", "A %s block takes no name.", block.Type)
+		p.mistake(block.Span, "Wrong number of labels", "%s takes no name.", noun(block.Type))
 	}
 	for _, attr := range block.Attrs {
 		switch {
@@ -226,13 +235,13 @@ func (p *Piece) checkBlock(block *Block, r rule) bool {
 		case slices.Contains(r.blocks, attr.Name):
 			p.mistake(attr.Span, "Unsupported attribute", "%s is a block: write it without the equals sign.", attr.Name)
 		default:
-			p.mistake(attr.Span, "Unsupported attribute", "A %s block has no attribute %q.%s",
-				block.Type, attr.Name, Suggest(attr.Name, slices.Values(slices.Concat(r.required, r.optional))))
+			p.mistake(attr.Span, "Unsupported attribute", "%s has no attribute %q.%s",
+				noun(block.Type), attr.Name, Suggest(attr.Name, slices.Values(slices.Concat(r.required, r.optional))))
 		}
 	}
 	for _, name := range r.required {
 		if block.Attr(name) == nil {
-			p.mistake(block.Span, "Missing attribute "+name, "A %s block requires %q.", block.Type, name)
+			p.mistake(block.Span, "Missing attribute "+name, "%s requires %q.", noun(block.Type), name)
 		}
 	}
 	if r.kind == Conditional && block.Nested("then") == nil {

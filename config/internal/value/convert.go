@@ -121,6 +121,9 @@ type Type struct {
 // IsString reports whether the type is string.
 func (t Type) IsString() bool { return t.Constraint == cty.String }
 
+// IsAny reports whether the type is any.
+func (t Type) IsAny() bool { return t.Constraint == cty.DynamicPseudoType }
+
 func (t Type) child(key string, constraint cty.Type) Type {
 	if t.Defaults == nil {
 		return Type{Constraint: constraint}
