@@ -67,6 +67,10 @@ func TestFunctions(t *testing.T) {
 	}
 }
 
+func TestTheLengthOfALongText(t *testing.T) {
+	newWorkspace(t).gives(`length(join("\n", [for i in range(9000) : "twenty-four characters.."]))`, "224999")
+}
+
 func TestRoundingErrorsDoNotShow(t *testing.T) {
 	w := newWorkspace(t)
 	for _, claim := range []string{

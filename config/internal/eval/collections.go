@@ -107,7 +107,11 @@ func blank(v value.Value) bool { return v.Kind() == value.Null || value.Equal(v,
 func length(a Args) value.Value {
 	switch v := a.Values[0]; {
 	case v.Kind() == value.String && a.spend(float64(v.Weight()*stepsPerKey)):
-		characters, _ := textseg.TokenCount([]byte(a.Text(0)), textseg.ScanGraphemeClusters)
+		characters := 0
+		for rest := []byte(a.Text(0)); len(rest) > 0; characters++ { // textseg.TokenCount miscounts past its buffer
+			size, _, _ := textseg.ScanGraphemeClusters(rest, true)
+			rest = rest[max(size, 1):]
+		}
 		return value.OfInt(characters)
 	case v.Kind() == value.Thing:
 		return a.Fail(0, "a list, a map or a string is required, not %s; the elements of one buffer are counted by its .length", v.Noun())

@@ -324,6 +324,9 @@ func (ev *Evaluator) chain(e *syntax.Expr) value.Value {
 }
 
 func (ev *Evaluator) operate(at syntax.Span, operator byte, a, b value.Value) value.Value {
+	if a.Kind() == value.Number && b.Kind() == value.Number && a.Weight()+b.Weight() > 2 {
+		ev.Spend(at, stepsPerFraction)
+	}
 	switch operator {
 	case syntax.OpEqual, syntax.OpNotEqual:
 		return value.OfBool(ev.Spend(at, min(a.Weight(), b.Weight())) && value.Equal(a, b) == (operator == syntax.OpEqual))
@@ -337,7 +340,7 @@ func (ev *Evaluator) operate(at syntax.Span, operator byte, a, b value.Value) va
 		return value.OfBool(value.Compare(a, b) >= 0)
 	}
 	result, err := value.Arithmetic(operator, a, b)
-	if ev.Check(at, "Invalid arithmetic", err) && a.Weight()+b.Weight()+result.Weight() > 3 {
+	if ev.Check(at, "Invalid arithmetic", err) && a.Weight()+b.Weight() == 2 && result.Weight() > 1 {
 		ev.Spend(at, stepsPerFraction)
 	}
 	return result
