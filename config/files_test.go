@@ -80,7 +80,7 @@ func TestTemplateFile(t *testing.T) {
 func TestWhatFunctionsSeeOnDiskIsAnInput(t *testing.T) {
 	for expression, watched := range map[string]string{
 		`fileexists("in/a")`: "in/a", `try(file("in/a"), "")`: "in/a", `try(templatefile("in/a", {}), "")`: "in/a", `try(filesha256("in/a"), "")`: "in/a",
-		`fileset("in", "*")`: "in/*", `fileset(".", "in/a")`: "in/a",
+		`fileset("in", "*")`: "in/*", `fileset(".", "in/a")`: "in/a", `fileset(".", "i?/*")`: "i?/",
 	} {
 		w := newWorkspace(t)
 		w.write("main.hcl", outputOf(expression))
@@ -93,7 +93,7 @@ func TestWhatFunctionsSeeOnDiskIsAnInput(t *testing.T) {
 			return g
 		}
 		before := load()
-		if !slices.Contains(loader.Files(), w.path(watched)) {
+		if !slices.Contains(loader.Files(), w.dir+"/"+watched) {
 			t.Errorf("%s follows only %v", expression, loader.Files())
 		}
 		for i, text := range []string{"1", "2"} {

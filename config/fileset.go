@@ -93,7 +93,11 @@ func (s *search) walk(name string, rest []string) error {
 
 // list walks on from the entries of a folder that match. As in a shell, a wildcard passes over hidden ones, such as .gplan.
 func (s *search) list(folder, pattern string, rest []string) error {
-	s.loader.watch(filepath.Join(s.root, folder, pattern))
+	if wanted := filepath.Join(s.root, folder, pattern); len(rest) > 0 {
+		s.loader.watch(wanted + "/")
+	} else {
+		s.loader.watch(wanted)
+	}
 	entries, err := os.ReadDir(filepath.Join(s.root, folder))
 	if err != nil {
 		return err

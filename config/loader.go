@@ -75,7 +75,8 @@ func NewLoader(path string) *Loader {
 
 // Files lists every file and folder that the last load read or missed, by
 // absolute path. A folder that was searched is followed by the pattern, as in
-// /data/*.npy. After a load with errors it also lists those of the load before.
+// /data/*.npy, or /data/*/ where only folders count. After a load with errors
+// it also lists those of the load before.
 func (l *Loader) Files() []string { return slices.Sorted(maps.Keys(l.watched)) }
 
 // Load gives what the function Load would.
