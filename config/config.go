@@ -20,6 +20,7 @@ type Options struct {
 	// Span, if it is recording, is given a child span for the load.
 	Span trace.Span
 
+	//lint:ignore U1000 package hidden reaches it
 	commandOptions
 }
 
