@@ -324,7 +324,10 @@ func (ev *Evaluator) chain(e *syntax.Expr) value.Value {
 }
 
 func (ev *Evaluator) operate(at syntax.Span, operator byte, a, b value.Value) value.Value {
-	if a.Kind() == value.Number && b.Kind() == value.Number && a.Weight()+b.Weight() > 2 {
+	_, aIsSmall := a.Small()
+	_, bIsSmall := b.Small()
+	small := aIsSmall && bIsSmall
+	if !small && a.Kind() == value.Number && b.Kind() == value.Number {
 		ev.Spend(at, stepsPerFraction)
 	}
 	switch operator {
@@ -340,7 +343,7 @@ func (ev *Evaluator) operate(at syntax.Span, operator byte, a, b value.Value) va
 		return value.OfBool(value.Compare(a, b) >= 0)
 	}
 	result, err := value.Arithmetic(operator, a, b)
-	if ev.Check(at, "Invalid arithmetic", err) && a.Weight()+b.Weight() == 2 && result.Weight() > 1 {
+	if ev.Check(at, "Invalid arithmetic", err) && small && result.Weight() > 1 {
 		ev.Spend(at, stepsPerFraction)
 	}
 	return result

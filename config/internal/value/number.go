@@ -164,7 +164,7 @@ func settled(f *big.Float) *big.Float {
 // ofResult is OfBig for arithmetic. It makes whole what only rounding errors keep
 // from being so, or ceil(0.15 * 100) could be 16.
 func ofResult(f *big.Float) (Value, error) {
-	if near := settled(f); near.IsInt() {
+	if near := settled(f); near != f && near.IsInt() {
 		f.Set(near)
 	}
 	return OfBig(f)
