@@ -5,6 +5,8 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -54,7 +56,7 @@ func (f *Files) Close() error {
 
 // Wait returns once one of the paths, which are absolute, has changed since the
 // last call. For a path in a folder that is new to it, that is since the given
-// time. A folder changes with its .hcl files.
+// time. A folder changes with its .hcl files, and a pattern with what it matches.
 func (f *Files) Wait(ctx context.Context, paths []string, since time.Time) error {
 	watched, changed, err := f.watch(paths, since)
 	if err != nil {
@@ -70,7 +72,8 @@ func (f *Files) Wait(ctx context.Context, paths []string, since time.Time) error
 		case <-settled:
 			return nil
 		case c := <-f.changes:
-			if c.path != "" && !watched[c.path] && !f.between[c.path] && !(filepath.Ext(c.path) == ".hcl" && watched[filepath.Dir(c.path)]) {
+			config := filepath.Ext(c.path) == ".hcl" && watched[filepath.Dir(c.path)]
+			if c.path != "" && !watched[c.path] && !f.between[c.path] && !config && !matchesAny(paths, c.path) {
 				continue
 			}
 			if changed, unfinished[c.path] = true, true; c.whole {
@@ -80,6 +83,20 @@ func (f *Files) Wait(ctx context.Context, paths []string, since time.Time) error
 		}
 	}
 	return nil
+}
+
+// matchesAny takes the last element of each path as a pattern, which is for folders alone if it ends in a slash.
+func matchesAny(paths []string, changed string) bool {
+	folder, name := filepath.Split(changed)
+	return slices.ContainsFunc(paths, func(path string) bool {
+		rest, inFolder := strings.CutPrefix(path, folder)
+		pattern, onlyFolders := strings.CutSuffix(rest, "/")
+		if matches, _ := filepath.Match(pattern, name); !inFolder || !matches || name[0] == '.' && pattern[0] != '.' {
+			return false
+		}
+		info, err := os.Stat(changed)
+		return !onlyFolders || err == nil && info.IsDir()
+	})
 }
 
 // watch returns the paths whose changes count, and whether one changed after since with nothing watching.

@@ -167,3 +167,16 @@ func TestFolderThatIsSwapped(t *testing.T) {
 	r.write("data/latest/x", "2")
 	r.expectChange()
 }
+
+func TestPatternChangesWithWhatItMatches(t *testing.T) {
+	r := newRig(t, "*.npy", "*")
+	r.paths[1] += "/"
+	r.expectNone()
+	r.write("out.png", "1")
+	r.write(".gplan/state.json", "1")
+	r.expectNone()
+	r.write("new.npy", "1")
+	r.expectChange()
+	r.write("more/x", "1")
+	r.expectChange()
+}
