@@ -75,6 +75,7 @@ type Engine struct {
 	// hostFailure is the first error of a host node since it was last taken.
 	hostFailure atomic.Pointer[error]
 
+	//lint:ignore U1000 package hidden reaches it
 	daemonSide
 }
 
@@ -89,7 +90,7 @@ func Open(opts Options) (*Engine, error) {
 		opts: opts, devices: opts.Devices,
 		arenas: map[int]driver.Arena{}, pools: map[blueprint.Pool]driver.Arena{}, modules: map[moduleKey]*module{},
 	}
-	*hidden.In(e) = heir{e}
+	hidden.Set[handover.Engine](e, heir{e})
 	e.alive, e.ruin = context.WithCancelCause(context.Background())
 	if len(e.devices) == 0 {
 		var err error

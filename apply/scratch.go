@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/gplan-dev/gplan/driver"
+	"github.com/gplan-dev/gplan/internal/integer"
 )
 
 // scratch is memory that the engine needs for itself, which is freed all at once.
@@ -32,10 +33,10 @@ type hostByte struct {
 
 func (s *scratch) take(kind scratchKind, size int64) (arena driver.Arena, offset int64, err error) {
 	const alignment = 256
-	size = max(roundUp(size, alignment), alignment)
+	size = max(integer.RoundUp(size, alignment), alignment)
 	room := s.room[kind]
 	if room.used+size > room.size {
-		room = scratchRoom{size: roundUp(size, driver.ArenaGranularity)}
+		room = scratchRoom{size: integer.RoundUp(size, driver.ArenaGranularity)}
 		if room.arena, err = s.devices[kind.device].Allocate(driver.ArenaSpec{Size: room.size, Host: kind.host}); err != nil {
 			return nil, 0, err
 		}
@@ -47,8 +48,6 @@ func (s *scratch) take(kind scratchKind, size int64) (arena driver.Arena, offset
 	s.room[kind] = scratchRoom{room.arena, room.used + size, room.size}
 	return room.arena, room.used, nil
 }
-
-func roundUp(n, multiple int64) int64 { return (n + multiple - 1) / multiple * multiple }
 
 // reserve returns device memory.
 func (s *scratch) reserve(device int, size int64) (driver.Pointer, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/integer"
 	"github.com/gplan-dev/gplan/internal/spans"
 )
 
@@ -115,22 +116,22 @@ func overrunError(n *graph.Node) error {
 }
 
 // isSet reports whether an integer is not zero, or is absent.
-func (s *stepper) isSet(integer graph.Region) (bool, error) {
-	address, err := s.pointer(integer)
-	if err != nil || integer.Size == 0 {
+func (s *stepper) isSet(region graph.Region) (bool, error) {
+	address, err := s.pointer(region)
+	if err != nil || region.Size == 0 {
 		return true, err
 	}
-	value := make([]byte, integer.Size)
+	value := make([]byte, region.Size)
 	err = s.devices[0].Read(value, address)
-	return littleEndian(value) != 0, err
+	return integer.Load(value) != 0, err
 }
 
-func (s *stepper) setInteger(integer graph.Region, to int64) error {
-	address, err := s.pointer(integer)
-	if err != nil || integer.Size == 0 {
+func (s *stepper) setInteger(region graph.Region, to int64) error {
+	address, err := s.pointer(region)
+	if err != nil || region.Size == 0 {
 		return err
 	}
-	value := make([]byte, integer.Size)
-	putLittleEndian(value, uint64(to))
+	value := make([]byte, region.Size)
+	integer.Store(value, uint64(to))
 	return s.devices[0].Write(address, value)
 }

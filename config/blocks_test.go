@@ -234,6 +234,7 @@ func TestMistakesInBlocks(t *testing.T) {
 		{block(`conditional "c"`, "condition = buffer.flag"), 1, "then"},
 		{block(`check "c"`, "value = buffer.x"), 1, "exactly one"},
 		{block("moved", "from = buffer.x", "to = buffer.y"), 1, "still declared"},
+		{block("moved", "from = buffer.p", "to = buffer.q") + block("moved", "from = buffer.q", "to = buffer.p"), 1, "cycle through buffer.p"},
 		{block("moved", "from = buffer.b", "to = buffer.x") + buffer("shape = [1]", "count = 2"), 1, "still declared"},
 		{block("moved", "from = group.g", "to = group.h") + block(`group "g"`, buffer("shape = [1]")), 1, "still declared"},
 		{block(`check "c"`, "value = buffer.x", "equals = 0", `key = "k"`), 4, "only to a file"},

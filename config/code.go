@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
@@ -74,7 +73,9 @@ func (l *Loader) compileAll(c *collector) (changed bool) {
 		}
 		p.load, p.asked = l.loads, request
 		compile := func() error {
-			codes[i], p.err = l.compiler.Compile(request)
+			if codes[i], p.err = l.compiler.Compile(request); p.err != nil || codes[i] != p.code {
+				p.sought = l.compiler.Sought(request)
+			}
 			return nil
 		}
 		if i == len(c.programs)-1 {
@@ -122,15 +123,13 @@ func (p *program) adopt(code *compiler.Program, hasSymbols bool) bool {
 // noteFiles records what the program was made from, or failed to be.
 func (l *Loader) noteFiles(p *program) {
 	l.watch(p.request.Path)
-	for _, folder := range p.request.IncludeDirs {
-		l.watch(folder)
+	for _, path := range slices.Concat(p.request.IncludeDirs, p.sought) {
+		l.watch(path)
 	}
 	if p.code == nil {
-		l.watch(filepath.Dir(p.request.Path)) // where a missing header would appear
 		return
 	}
 	for _, input := range p.code.Inputs {
-		l.watch(input.Path)
 		l.inputs[input.Path] = input.Digest
 	}
 }

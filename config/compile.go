@@ -7,6 +7,7 @@ import (
 	"github.com/gplan-dev/gplan/config/internal/eval"
 	"github.com/gplan-dev/gplan/internal/compiler"
 	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/loading"
 )
 
 // Compile writes the PTX of each CUDA C++ program under compiled/ in the
@@ -16,7 +17,7 @@ import (
 // buffer gives a type and a shape.
 func Compile(path string, opts Options, check bool) (files []string, _ Diagnostics) {
 	l := NewLoader(path)
-	hidden.In(&opts).Review = true
+	hidden.Set(&opts, loading.Options{Review: true})
 	_, ds := l.Load(opts)
 	if ds.HasErrors() {
 		return nil, ds

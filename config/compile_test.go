@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,6 +31,17 @@ func TestCUDAIsCheckedAgainstItsSourceTypes(t *testing.T) {
 	w.refuses(scaling("buffer.flag, 0"), 10, `cast(buffer.flag, "f32")`)
 	w.refuses(scaling("buffer.x, -1"), 10, "out of range")
 	w.refuses(block(`program "c"`, "cuda = <<E", "__global__ void k() {", "  missing();", "}", "E"), 4, "missing")
+}
+
+func TestAMissingHeaderIsAmongTheFiles(t *testing.T) {
+	w := cudaWorkspace(t)
+	w.write("main.hcl", scaling("buffer.x, 0"))
+	loader := NewLoader(w.dir)
+	for kernel, valid := range map[string]bool{"x[n] = LATER;": false, "x[n] = 1;": true} {
+		w.write("scale.cu", "#include \"later/on.h\"\ntemplate <typename T> __global__ void scale(T *x, unsigned n) { "+kernel+" }\n")
+		g, _ := loader.Load(Options{})
+		same(t, []bool{g != nil, slices.Contains(loader.Files(), w.path("later/on.h"))}, []bool{valid, true})
+	}
 }
 
 func TestCompileWritesAndChecksPTX(t *testing.T) {

@@ -146,8 +146,13 @@ func (t *task) dataFile(of graph.Type, shape graph.Shape) (*graph.File, graph.Ty
 		return nil, of, shape
 	}
 	got, err := t.pass.describe(t.instance.address, tensor.Tensor{File: file, Type: of, Shape: shape})
-	if t.pass.command.Review && errors.Is(err, fs.ErrNotExist) && of != 0 && shape != nil {
-		t.warn(t.at("file"), "Missing data file", "%s is not there. It is needed to apply, but not to review.", t.pass.relative(file.Path))
+	pointer, isPointer := errors.AsType[*tensor.PointerError](err)
+	if t.pass.command.Review && (isPointer || errors.Is(err, fs.ErrNotExist)) && of != 0 && shape != nil {
+		absence := "not there"
+		if isPointer {
+			absence, file.Digest = "only a Git LFS pointer", pointer.Digest
+		}
+		t.warn(t.at("file"), "Missing data file", "%s is %s. Its data is needed to apply, but not to review.", t.pass.relative(file.Path), absence)
 		return &file, of, shape
 	}
 	t.check("file", t.at("file"), err)

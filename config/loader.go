@@ -114,7 +114,7 @@ func (l *Loader) begin(opts Options) {
 	}
 	l.loads++
 	l.watched = map[string]bool{}
-	l.load = load{opts: opts, command: *hidden.In(&opts), inputs: map[string]graph.Digest{}, answers: map[question]answer{}}
+	l.load = load{opts: opts, command: hidden.Of(&opts), inputs: map[string]graph.Digest{}, answers: map[question]answer{}}
 }
 
 // evaluate walks the workspace until the code and the symbols that it used are the right ones.

@@ -93,4 +93,25 @@ func (c *collector) checkMoves() {
 			c.fail(c.moves[i].place.Errorf("Invalid move", "%s", mistake))
 		}
 	}
+	if i := firstInCycle(c.graph.Moves); i >= 0 {
+		c.fail(c.moves[i].place.Errorf("Invalid move", "The moved blocks form a cycle through %s, which has no place to end up.", c.graph.Moves[i].From))
+	}
+}
+
+// firstInCycle is the index of a move that leads back to its own start, or else negative.
+func firstInCycle(moves []graph.Move) int {
+	next := make(map[graph.Address]graph.Address, len(moves))
+	for _, move := range moves {
+		next[move.From] = move.To
+	}
+	for i, move := range moves {
+		for address := move.From; next[address] != ""; {
+			passed := address
+			address = next[passed]
+			if delete(next, passed); address == move.From {
+				return i
+			}
+		}
+	}
+	return -1
 }

@@ -24,6 +24,8 @@ type program struct {
 	// asked is the whole request, as the last load to compile the program made it.
 	asked compiler.Request
 	load  int
+	// sought are the files that compiling it read or missed.
+	sought []string
 
 	// code is nil until it compiles, and compiled moves with it.
 	code     *compiler.Program

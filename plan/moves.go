@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/gplan-dev/gplan/graph"
@@ -16,24 +15,6 @@ func newMoves(list []graph.Move) moves {
 		m[move.From] = move.To
 	}
 	return m
-}
-
-// checkMoves refuses a cycle, which gives its addresses no place to end up.
-func checkMoves(list []graph.Move) error {
-	m := newMoves(list)
-	// walk holds, for each address passed, the move from which it was first reached.
-	walk := map[graph.Address]int{}
-	for i, move := range list {
-		for address := move.From; m[address] != ""; address = m[address] {
-			if earlier, passed := walk[address]; passed && earlier == i {
-				return fmt.Errorf("the moved blocks form a cycle through %s", address)
-			} else if passed {
-				break
-			}
-			walk[address] = i
-		}
-	}
-	return nil
 }
 
 // follow returns the first address along the chain of moves from old that

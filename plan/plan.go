@@ -48,6 +48,7 @@ type Options struct {
 	// Span, if it is recording, is given a child span for the planning.
 	Span trace.Span `json:"-"`
 
+	//lint:ignore U1000 package hidden reaches it
 	previous
 }
 
@@ -60,6 +61,7 @@ type Plan struct {
 	// Method is that of the Options.
 	Method Method
 
+	//lint:ignore U1000 package hidden reaches it
 	steps
 	optimized *optimize.Result
 }
@@ -80,7 +82,7 @@ func New(prior *state.State, g *graph.Graph, opts Options) (made *Plan, err erro
 		}()
 	}
 	p := newPlanner(prior, g, opts)
-	if err := errors.Join(p.checkDevices(), p.checkReplace(), checkMoves(g.Moves)); err != nil {
+	if err := errors.Join(p.checkDevices(), p.checkReplace()); err != nil {
 		return nil, err
 	}
 	p.indexBuffers()

@@ -160,14 +160,6 @@ func TestAMoveOntoABufferThatIsThereWarns(t *testing.T) {
 	}
 }
 
-func TestACycleOfMovesIsRefused(t *testing.T) {
-	g := base()
-	g.Moves = []graph.Move{{From: "buffer.w", To: "buffer.x"}, {From: "buffer.x", To: "buffer.y"}, {From: "buffer.y", To: "buffer.x"}}
-	if _, err := New(nil, g, Options{}); err == nil || !strings.Contains(err.Error(), "cycle through buffer.x") {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestAVariableWithNoBuffer(t *testing.T) {
 	const variable = `program.p["calls"]`
 	withCode := func(id graph.Digest) *graph.Graph {

@@ -11,7 +11,10 @@ import (
 
 // State is what has been applied, and what has become of its data, at one
 // moment. It never changes. The zero State has nothing applied.
-type State struct{ whole }
+type State struct {
+	//lint:ignore U1000 package hidden reaches it
+	whole
+}
 
 type whole = hidden.Field[*record.State]
 

@@ -14,9 +14,7 @@ import (
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/revision"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
-	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/internal/hidden"
-	"github.com/gplan-dev/gplan/internal/loading"
 	"github.com/gplan-dev/gplan/internal/record"
 	"github.com/gplan-dev/gplan/plan"
 	"github.com/gplan-dev/gplan/state"
@@ -78,7 +76,7 @@ func runGraph(ctx context.Context, cmd *cli.Command) error {
 // fault, the config can still be drawn, so it plans from nothing.
 func (v *invocation) planFromRecord(ctx context.Context) (*plan.Plan, error) {
 	prior, fault := v.recordedState(ctx)
-	g, err := v.loadForReview(hidden.With(config.Options{Target: prior.Target()}, loading.Options{Previous: prior.Graph}))
+	g, err := v.loadForReview(prior)
 	if err != nil {
 		return nil, err
 	}

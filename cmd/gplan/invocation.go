@@ -21,7 +21,9 @@ import (
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/loading"
 	"github.com/gplan-dev/gplan/internal/phrase"
+	"github.com/gplan-dev/gplan/internal/record"
 	"github.com/gplan-dev/gplan/plan"
 )
 
@@ -118,9 +120,9 @@ func (v *invocation) doHere(ctx context.Context) (workspace.Response, error) {
 }
 
 // loadForReview reads the config in this process, with no need of its data files.
-func (v *invocation) loadForReview(opts config.Options) (*graph.Graph, error) {
-	opts.Variables, hidden.In(&opts).Review = v.Variables, true
-	g, diagnostics := config.Load(v.at.Path, opts)
+func (v *invocation) loadForReview(prior *record.State) (*graph.Graph, error) {
+	opts := config.Options{Variables: v.Variables, Target: prior.Target()}
+	g, diagnostics := config.Load(v.at.Path, hidden.With(opts, loading.Options{Previous: prior.Graph, Review: true}))
 	if v.Tell(workspace.Event{Diagnostics: diagnostics}); g == nil {
 		return nil, v.failed(workspace.ErrInvalid, 0)
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/profile"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/view"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/workspace"
-	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/internal/hidden"
+	"github.com/gplan-dev/gplan/internal/record"
 	"github.com/gplan-dev/gplan/plan"
 )
 
@@ -59,7 +59,7 @@ func runProfile(ctx context.Context, cmd *cli.Command) error {
 
 // estimate goes by the config's costs.
 func (v *invocation) estimate() (*profile.Report, error) {
-	g, err := v.loadForReview(config.Options{})
+	g, err := v.loadForReview(&record.State{})
 	if err != nil {
 		return nil, err
 	}

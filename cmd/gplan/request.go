@@ -102,7 +102,7 @@ func transfers(cmd *cli.Command, flag string) ([]workspace.Transfer, error) {
 		for _, other := range all {
 			if flag == "feed" && other.Buffer == transfer.Buffer {
 				return nil, fmt.Errorf("%s has two feeds", transfer.Buffer)
-			} else if flag == "collect" && other.Path == transfer.Path {
+			} else if flag == "collect" && absolute(other.Path) == absolute(transfer.Path) {
 				return nil, fmt.Errorf("both %s and %s would be collected in %s", other.Buffer, transfer.Buffer, transfer.Path)
 			}
 		}
@@ -118,7 +118,7 @@ func splitTransfer(text string) (workspace.Transfer, bool) {
 			continue
 		}
 		if address, err := graph.ParseAddress(text[:i]); err == nil {
-			return workspace.Transfer{Buffer: address, Path: absolute(text[i+1:])}, true
+			return workspace.Transfer{Buffer: address, Path: text[i+1:], Folder: absolute(".")}, true
 		}
 	}
 	return workspace.Transfer{}, false

@@ -28,6 +28,8 @@ type slot struct {
 	mu      sync.Mutex
 	program *Program
 	files   *fileSet
+	// tried is files, or else those of a later build that failed.
+	tried *fileSet
 }
 
 // Compile returns the program for a request. While the request and its files
@@ -39,15 +41,29 @@ func (c *Compiler) Compile(req Request) (*Program, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.program != nil && s.files.unchanged() {
+		s.tried = s.files
 		return s.program, nil
 	}
-	files := new(fileSet)
-	program, err := build(req, files)
+	s.tried = new(fileSet)
+	program, err := build(req, s.tried)
 	if err != nil {
 		return nil, err
 	}
-	s.program, s.files = program, files
+	s.program, s.files = program, s.tried
 	return program, nil
+}
+
+// Sought lists the files that the last Compile of a request read, or looked for in vain.
+func (c *Compiler) Sought(req Request) (paths []string) {
+	s := c.slot(req.canonical().key())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tried != nil {
+		for _, file := range s.tried.seen {
+			paths = append(paths, file.path)
+		}
+	}
+	return paths
 }
 
 func (req Request) key() string { return fmt.Sprintf("%#v", req) }

@@ -1,6 +1,6 @@
 // Package hidden lets an exported struct carry a value that only this module
 // can reach, so that the value is no promise to other programs. The struct
-// embeds a Field under an unexported alias.
+// embeds a Field under an unexported alias, which staticcheck takes for unused.
 package hidden
 
 // Field holds the value.
@@ -8,26 +8,27 @@ type Field[T any] struct{ value T }
 
 func (f *Field[T]) pointer() *T { return &f.value }
 
-// In returns the value that a struct carries.
-func In[T any](holder interface{ pointer() *T }) *T { return holder.pointer() }
-
-// With returns a struct with the value that it carries replaced.
-func With[S, T any, P interface {
+// carrier is a pointer to a struct S that embeds a Field[T].
+type carrier[S, T any] interface {
 	*S
 	pointer() *T
-}](holder S, value T) S {
-	*P(&holder).pointer() = value
-	return holder
 }
 
-// New returns a new struct that carries a value and nothing else.
-func New[S, T any, P interface {
-	*S
-	pointer() *T
-}](value T) *S {
-	var holder S
-	return new(With[S, T, P](holder, value))
+// Of returns the value that a struct carries.
+func Of[T any](from interface{ pointer() *T }) T { return *from.pointer() }
+
+// Set replaces the value that a struct carries.
+func Set[T any](in interface{ pointer() *T }, value T) { *in.pointer() = value }
+
+// With returns a copy of a struct that carries another value.
+func With[S, T any, P carrier[S, T]](s S, value T) S {
+	Set(P(&s), value)
+	return s
 }
 
-// Of returns a copy of the value that a struct carries.
-func Of[T any](holder interface{ pointer() *T }) T { return *holder.pointer() }
+// New returns a struct that is zero but for the value that it carries.
+func New[S, T any, P carrier[S, T]](value T) *S {
+	s := new(S)
+	Set(P(s), value)
+	return s
+}

@@ -19,15 +19,16 @@ type Collector interface {
 }
 
 // CreateCollector collects into one file, whose first axis counts the frames.
-// If path holds a verb such as %04d, each frame gets a file, counting from zero.
+// If the pattern holds a verb such as %04d, each frame gets a file, counting from zero.
 // Key names the tensor in a .safetensors file.
-func CreateCollector(path, key string, t graph.Type, shape graph.Shape) (Collector, error) {
+func CreateCollector(to Pattern, key string, t graph.Type, shape graph.Shape) (Collector, error) {
+	path := to.String()
 	if err := CheckOutput(path, t, shape); err != nil {
 		return nil, err
 	}
-	if before, verb, after := cutVerb(path); verb != "" {
+	if before, verb, after := cutVerb(to.Text); verb != "" {
 		return &series{create: func(index int) (*Writer, error) {
-			return Create(before+fmt.Sprintf(verb, index)+after, key, t, shape)
+			return Create(to.resolve(before+fmt.Sprintf(verb, index)+after), key, t, shape)
 		}}, nil
 	}
 	if FormatOf(path) == graph.PNG {

@@ -26,7 +26,7 @@ type Feed struct {
 // OpenFeed feeds a buffer from a file, or from those that a glob matches, in
 // natural order: 2.png before 10.png. A file that does not fit is an error
 // at once, except for later ones that take decoding: those wait for their turn.
-func OpenFeed(pattern string, t graph.Type, shape graph.Shape) (*Feed, error) {
+func OpenFeed(pattern Pattern, t graph.Type, shape graph.Shape) (*Feed, error) {
 	paths, err := expand(pattern)
 	if err != nil {
 		return nil, err
@@ -56,11 +56,13 @@ func OpenFeed(pattern string, t graph.Type, shape graph.Shape) (*Feed, error) {
 	return f, nil
 }
 
-func expand(pattern string) ([]string, error) {
-	if _, err := os.Lstat(pattern); err == nil || !strings.ContainsAny(pattern, "*?[") {
+func expand(typed Pattern) ([]string, error) {
+	pattern := typed.String()
+	if _, err := os.Lstat(pattern); err == nil || !strings.ContainsAny(typed.Text, "*?[") {
 		return []string{pattern}, nil
 	}
-	paths, err := filepath.Glob(pattern)
+	typed.Folder = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(typed.Folder)
+	paths, err := filepath.Glob(typed.String())
 	if err != nil {
 		return nil, named(pattern, err)
 	}
@@ -70,7 +72,7 @@ func expand(pattern string) ([]string, error) {
 		paths = slices.DeleteFunc(paths, hidden)
 	}
 	if len(paths) == 0 {
-		return nil, fmt.Errorf("%s: no file matches: %w", pattern, os.ErrNotExist)
+		return nil, fmt.Errorf("%s: no file matches", pattern)
 	}
 	slices.SortFunc(paths, naturalOrder)
 	return paths, nil

@@ -77,19 +77,13 @@ func openArray(want Tensor) (*input, *array, error) {
 		err = a.transpose()
 	}
 	if err != nil {
-		if in.isLFSPointer() {
-			err = errors.New("is a Git LFS pointer, not the data: run git lfs pull")
+		if pointer := in.asLFSPointer(want.File); pointer != nil {
+			err = pointer
 		}
 		in.Close()
 		return nil, nil, named(want.File.Path, err)
 	}
 	return in, a, nil
-}
-
-func (in *input) isLFSPointer() bool {
-	const start = "version https://git-lfs"
-	var head [len(start)]byte
-	return readFull(in, head[:], 0) == nil && string(head[:]) == start
 }
 
 func (in *input) locate(want Tensor) (*array, error) {

@@ -56,7 +56,7 @@ func TestPeersReadOurFiles(t *testing.T) {
 	} {
 		path := filepath.Join(folder, c.name)
 		if c.collected {
-			collector := must(CreateCollector(path, "x", c.typ, c.shape))
+			collector := must(CreateCollector(Pattern{Text: path}, "x", c.typ, c.shape))
 			noError(t, collector.Put(pack(c.typ, twelve)))
 			noError(t, collector.Commit())
 		} else {

@@ -115,7 +115,7 @@ func TestAShapeSettlesWhatTextLeavesOpen(t *testing.T) {
 	}
 
 	path := put(t, "x.csv", []byte("1,050\n2,500\n"))
-	must(OpenFeed(path, graph.F32, graph.Shape{2})).Close()
-	_, err := OpenFeed(path, graph.F32, graph.Shape{1})
+	must(OpenFeed(Pattern{Text: path}, graph.F32, graph.Shape{2})).Close()
+	_, err := OpenFeed(Pattern{Text: path}, graph.F32, graph.Shape{1})
 	wantError(t, err, "thousands")
 }

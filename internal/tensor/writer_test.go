@@ -67,12 +67,12 @@ func TestCollectedFramesFeedBack(t *testing.T) {
 	}
 	for to, from := range map[string]string{"x.npy": "x.npy", "x.safetensors": "x.safetensors", "[x].bin": "[x].bin", "100%/%d.npy": "100%/*.npy", "%03d.bin": "00[0-9].bin"} {
 		folder := t.TempDir()
-		collect(must(CreateCollector(filepath.Join(folder, to), "x", graph.F32, shape)))
+		collect(must(CreateCollector(Pattern{folder, to}, "x", graph.F32, shape)))
 		want := want
 		if to == "%03d.bin" {
 			want = want[:10]
 		}
-		if got, err := drain(must(OpenFeed(filepath.Join(folder, from), graph.F32, shape))); err != io.EOF || !slices.Equal(got, want) {
+		if got, err := drain(must(OpenFeed(Pattern{folder, from}, graph.F32, shape))); err != io.EOF || !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, %v", to, got, err)
 		}
 	}
@@ -96,22 +96,22 @@ func TestStreamFeed(t *testing.T) {
 func TestWrongInputIsRefusedUpFront(t *testing.T) {
 	data := npyFile(graph.F32, graph.Shape{2, 3}, "1 2 3 4 5 6.5")
 	path := put(t, "x.npy", data)
-	_, err := OpenFeed(path, graph.F32, graph.Shape{2})
+	_, err := OpenFeed(Pattern{Text: path}, graph.F32, graph.Shape{2})
 	wantError(t, err, "x.npy", "[2, 3]", "[2]")
-	_, err = OpenFeed(path, graph.I32, graph.Shape{3})
+	_, err = OpenFeed(Pattern{Text: path}, graph.I32, graph.Shape{3})
 	wantError(t, err, "x.npy", "6.5")
-	_, err = OpenFeed(path+"?", graph.F32, graph.Shape{3})
+	_, err = OpenFeed(Pattern{Text: path + "?"}, graph.F32, graph.Shape{3})
 	wantError(t, err, "no file matches")
 	_, err = OpenFile(path, graph.F32, graph.Shape{3})
 	wantError(t, err, "x.npy", "24 bytes", "12 bytes")
 	_, err = OpenStream(bytes.NewReader(data[:len(data)-4]), "stdin", graph.F32, graph.Shape{6})
 	wantError(t, err, "stdin", "24", "20")
-	_, err = CreateCollector("out.png", "x", graph.U8, graph.Shape{2, 2})
+	_, err = CreateCollector(Pattern{Text: "out.png"}, "x", graph.U8, graph.Shape{2, 2})
 	wantError(t, err, "%04d.png")
 
 	folder := filepath.Dir(path)
 	noError(t, os.WriteFile(filepath.Join(folder, "y.npy"), data[:len(data)-1], 0o666))
-	_, err = OpenFeed(filepath.Join(folder, "*.npy"), graph.F32, graph.Shape{3})
+	_, err = OpenFeed(Pattern{folder, "*.npy"}, graph.F32, graph.Shape{3})
 	wantError(t, err, "y.npy", "truncated")
 }
 

@@ -60,7 +60,7 @@ func (j *job) openFeed(engine *apply.Engine, transfer Transfer) (*tensor.Feed, e
 	if transfer.Path == Pipe {
 		return tensor.StreamFeed(pipe{j}, "standard input", b.Type, b.Shape), nil
 	}
-	return tensor.OpenFeed(transfer.Path, b.Type, b.Shape)
+	return tensor.OpenFeed(transfer.pattern(), b.Type, b.Shape)
 }
 
 func (j *job) openCollector(engine *apply.Engine, transfer Transfer) (tensor.Collector, error) {
@@ -71,7 +71,7 @@ func (j *job) openCollector(engine *apply.Engine, transfer Transfer) (tensor.Col
 	if transfer.Path == Pipe {
 		return tensor.StreamCollector(pipe{j}, "standard output", b.Type, b.Shape), nil
 	}
-	return tensor.CreateCollector(transfer.Path, string(b.Address), b.Type, b.Shape)
+	return tensor.CreateCollector(transfer.pattern(), string(b.Address), b.Type, b.Shape)
 }
 
 // guardedFeed can be closed while a read is still blocked on it.

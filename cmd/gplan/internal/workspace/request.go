@@ -10,6 +10,7 @@ import (
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/profile"
 	"github.com/gplan-dev/gplan/config"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/tensor"
 	"github.com/gplan-dev/gplan/plan"
 )
 
@@ -93,8 +94,12 @@ type Request struct {
 // Transfer is a buffer and the file, pattern or Pipe that it comes from or goes to.
 type Transfer struct {
 	Buffer graph.Address `json:"buffer"`
-	Path   string        `json:"path"`
+	// Path is absolute. For a feed or a collector it is as typed, and may be relative to Folder.
+	Path   string `json:"path"`
+	Folder string `json:"folder,omitempty"`
 }
+
+func (t Transfer) pattern() tensor.Pattern { return tensor.Pattern{Folder: t.Folder, Text: t.Path} }
 
 // Detail is how much of each output is wanted.
 type Detail string

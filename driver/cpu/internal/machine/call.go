@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/gplan-dev/gplan/internal/integer"
 	"github.com/gplan-dev/gplan/internal/ptx"
 )
 
@@ -99,14 +100,8 @@ func (w *warp) write(f *frame, s slot, lane int, value []byte) {
 	if s.onStack {
 		copy(w.stack(lane, f)[f.stackBase+s.offset:][:s.size], value)
 	} else {
-		f.rows[s.ref.index][lane] = littleEndian(value)
+		f.rows[s.ref.index][lane] = integer.Load(value)
 	}
-}
-
-func littleEndian(value []byte) uint64 {
-	var bytes [8]byte
-	copy(bytes[:], value)
-	return binary.LittleEndian.Uint64(bytes[:])
 }
 
 func (w *warp) pass(to *frame, targets []slot, from *frame, sources []slot, mask uint32) {

@@ -1,0 +1,19 @@
+package tensor
+
+import "path/filepath"
+
+// Pattern is a path as it was typed, which may stand for many files, and the folder that it is relative to.
+// Only the typed part is searched for wildcards and %d.
+type Pattern struct {
+	Folder, Text string
+}
+
+// String is the whole path.
+func (p Pattern) String() string { return p.resolve(p.Text) }
+
+func (p Pattern) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(p.Folder, path)
+}
