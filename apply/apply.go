@@ -10,6 +10,7 @@ import (
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/internal/blueprint"
+	"github.com/gplan-dev/gplan/internal/hidden"
 	"github.com/gplan-dev/gplan/plan"
 )
 
@@ -25,9 +26,10 @@ type Result struct {
 }
 
 // ErrStale is the error for a plan that was not made from the engine's present state.
-var ErrStale = errors.New("the plan is stale: the engine's state has changed since it was made")
+var ErrStale = errors.New("the plan is stale: it was not made from the engine's present state, as Engine.Plan would")
 
 // Apply carries out a plan that was made from the engine's State. It does not replay.
+// A replay, a write or another apply in between makes the plan stale.
 //
 // It has one commit point. A failure before that leaves the old graph and data
 // working. Fills and setups come after it, and the next apply finishes any that failed.
@@ -38,10 +40,10 @@ func (e *Engine) Apply(ctx context.Context, p *plan.Plan) (result Result, err er
 	if err := e.Err(); err != nil {
 		return result, err
 	}
-	next := e.newBinding(p)
-	if next.Prior != e.state() {
+	if p == nil || hidden.Of(p) == nil || hidden.Of(p).Prior != e.state() {
 		return result, ErrStale
 	}
+	next := e.newBinding(p)
 	defer e.cleanUp(&err)
 	if result, err = next.commit(ctx); err != nil {
 		return result, err

@@ -73,8 +73,8 @@ func (b *binding) home(address graph.Address) (location, error) {
 	place := b.Next.Buffers[index].Place
 	switch {
 	case at.buffer.External:
-		if at.address, ok = b.opts.External[address]; !ok {
-			return at, fmt.Errorf("%s is external: only a Go program that embeds gplan can supply its memory", address)
+		if at.address = b.opts.External[address]; at.address == 0 {
+			return at, fmt.Errorf("%s is external, and Options.External has no memory for it", address)
 		}
 		return at, nil
 	case at.buffer.Transient:

@@ -34,17 +34,14 @@ func (k counterKey) anywhere() counterKey { return counterKey{Start: k.Start, St
 func saveCounters(nodes []graph.Node) []savedCounter {
 	saved, first := []savedCounter{}, map[counterKey]int64{}
 	for n := range graph.Walk(nodes) {
-		kernel, ok := n.Op.(*graph.Kernel)
-		for i := 0; ok && i < len(kernel.Args); i++ {
-			for _, c := range kernel.Args[i].Counters {
-				key := keyOf(n, i, c)
-				if since, seen := first[key.anywhere()]; !seen {
-					first[key.anywhere()] = c.Since
-				} else if since == c.Since {
-					continue
-				}
-				saved = append(saved, savedCounter{key, c.Since})
+		for i, c := range blueprint.Counters(n) {
+			key := keyOf(n, i, c)
+			if since, seen := first[key.anywhere()]; !seen {
+				first[key.anywhere()] = c.Since
+			} else if since == c.Since {
+				continue
 			}
+			saved = append(saved, savedCounter{key, c.Since})
 		}
 	}
 	return saved

@@ -60,7 +60,7 @@ func (e heir) Adopt(keeper handover.Keeper, s *record.State, memory map[int]*os.
 
 // inherit returns an earlier engine's state as it is on this one's devices.
 func (e heir) inherit(s *record.State) *record.State {
-	next := s.Interrupted()
+	next := s.Interrupted().Restarted()
 	next.Devices, next.Stopped = e.state().Devices, false
 	return next
 }

@@ -13,7 +13,8 @@ import (
 )
 
 // HostFunc is the function of a host node. It runs on a thread of the driver's,
-// so it must call neither the engine nor CUDA. An error fails the replay.
+// so it must call neither the engine nor CUDA. An error fails the run
+// of replays, though those that are already queued still finish, and count.
 type HostFunc func(args []HostArg) error
 
 // HostArg is an argument of a host node. Its bytes are valid during the call, and may be changed.

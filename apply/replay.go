@@ -14,7 +14,7 @@ import (
 
 // Replays describes a run of replays.
 type Replays struct {
-	// Count is how many to run. Feeds that end sooner stop the run without error.
+	// Count is the most to run. Feeds that end sooner stop the run without error.
 	Count    int64
 	Feeds    []Feed
 	Collects []Collect

@@ -55,7 +55,7 @@ func (b *binding) event(name string) (event driver.Event, err error) {
 		return b.unwatched, err
 	}
 	if event = b.opts.Events[name]; event == nil {
-		err = fmt.Errorf("only a Go program that embeds gplan can supply the event %q", name)
+		err = fmt.Errorf("only a Go program that embeds gplan can supply the event %q, in Options.Events", name)
 	}
 	return event, err
 }

@@ -1,56 +1,44 @@
 package plan
 
-import "github.com/gplan-dev/gplan/graph"
+import (
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/blueprint"
+)
 
-// counterRole is a counter's two numbers, and where in a function's arguments it stands.
-type counterRole struct {
-	function    string
-	arg, at     int
-	start, step int64
+// counterNumbers is all that a config says of a counter.
+type counterNumbers struct{ start, step int64 }
+
+func numbersOf(c graph.Counter) counterNumbers { return counterNumbers{c.Start, c.Step} }
+
+// abandonCounters offers those of nodes that are gone to new nodes, which may be the same ones renamed and edited.
+func (p *planner) abandonCounters(gone []graph.Node) {
+	for n := range graph.Walk(gone) {
+		for _, counter := range blueprint.Counters(n) {
+			p.abandoned[numbersOf(counter)] = append(p.abandoned[numbersOf(counter)], counter.Since)
+		}
+	}
 }
 
-func roleOf(function string, arg int, c graph.Counter) counterRole {
-	return counterRole{function, arg, c.At, c.Start, c.Step}
-}
-
-// counterSince has a counter of the node b go on from one in the same place of a, which is
-// the old node that it is paired with. With no such node, any that is gone can stand in.
-func (p *planner) counterSince(a, b *graph.Node, arg int, counter graph.Counter) int64 {
+// counterSince has a counter go on from one with the same numbers: of the old node, by
+// preference in the same place, or where that node is nil, the next that was abandoned.
+func (p *planner) counterSince(old *graph.Node, arg int, counter graph.Counter) int64 {
 	if p.opts.Reset {
 		return 0
 	}
-	if a == nil {
-		if since, ok := p.abandonedCounters()[roleOf(b.Op.(*graph.Kernel).Function, arg, counter)]; ok {
-			return since
+	since := p.Prior.Replays
+	if old == nil {
+		if offered := p.abandoned[numbersOf(counter)]; len(offered) > 0 {
+			since, p.abandoned[numbersOf(counter)] = offered[0], offered[1:]
 		}
-	} else if kernel, ok := a.Op.(*graph.Kernel); ok && arg < len(kernel.Args) {
-		for _, was := range kernel.Args[arg].Counters {
-			if roleOf("", arg, was) == roleOf("", arg, counter) {
-				return was.Since
-			}
+		return since
+	}
+	for i, was := range blueprint.Counters(old) {
+		if numbersOf(was) != numbersOf(counter) {
+			continue
 		}
-	}
-	return p.Prior.Replays
-}
-
-// abandonedCounters holds the Since of each counter whose node's address is no longer in the config.
-func (p *planner) abandonedCounters() map[counterRole]int64 {
-	if p.abandoned != nil {
-		return p.abandoned
-	}
-	p.abandoned = map[counterRole]int64{}
-	declared := map[graph.Address]bool{}
-	for n := range graph.Walk(p.new.Nodes) {
-		declared[n.Address] = true
-	}
-	for n := range graph.Walk(p.old.Nodes) {
-		if kernel, ok := n.Op.(*graph.Kernel); ok && !declared[n.Address] {
-			for i, arg := range kernel.Args {
-				for _, counter := range arg.Counters {
-					p.abandoned[roleOf(kernel.Function, i, counter)] = counter.Since
-				}
-			}
+		if since = was.Since; i == arg && was.At == counter.At {
+			break
 		}
 	}
-	return p.abandoned
+	return since
 }

@@ -23,6 +23,11 @@ func (p *planner) diffDeclaredNodes() {
 // diffDeclared returns new, or a copy of it if a counter had to be stamped.
 func (p *planner) diffDeclared(old, new []graph.Node) (nodes []graph.Node, stamped bool) {
 	m := p.pairNodes(old, new)
+	for i, taken := range m.taken {
+		if !taken {
+			p.abandonCounters(old[i : i+1])
+		}
+	}
 	nodes = new
 	stamp := func(i int, n graph.Node) {
 		if !stamped {
@@ -39,7 +44,7 @@ func (p *planner) diffDeclared(old, new []graph.Node) (nodes []graph.Node, stamp
 			a = &old[m.olds[i]]
 			p.listNodeChange(a, b)
 		}
-		if kernel := blueprint.StampCounters(b, func(arg int, c graph.Counter) int64 { return p.counterSince(a, b, arg, c) }); kernel != nil {
+		if kernel := blueprint.StampCounters(b, func(arg int, c graph.Counter) int64 { return p.counterSince(a, arg, c) }); kernel != nil {
 			n := *b
 			n.Op = kernel
 			stamp(i, n)

@@ -71,15 +71,43 @@ func stepsKey(nodes []graph.Node, renamed map[graph.Address]graph.Address) strin
 	return key.String()
 }
 
-// sameSteps reports whether two lists do the same in the same order. Unlike a
-// replayed kernel, one of a setup is unchanged by an edit elsewhere in its
-// source, since running it again could discard data.
+// sameSteps reports whether two lists do the same, in the same order where that matters.
 func (p *planner) sameSteps(old, new []graph.Node) bool {
-	return slices.EqualFunc(old, new, func(a, b graph.Node) bool {
-		d := differ{planner: p, byKernelCode: true}
-		d.node(&a, &b)
-		return d.effect == cosmetic && slices.EqualFunc(a.Bodies(), b.Bodies(), p.sameSteps)
-	})
+	if len(old) != len(new) || slices.EqualFunc(old, new, p.sameStep) {
+		return len(old) == len(new)
+	}
+	m := p.pairNodes(old, new)
+	if m.unpaired > 0 || slices.IsSorted(m.olds) {
+		return false
+	}
+	for i, o := range m.olds {
+		if !p.sameStep(old[o], new[i]) {
+			return false
+		}
+	}
+	m.old, m.new = withEdges(old), withEdges(new)
+	return m.old != nil && m.new != nil && m.sameEdges()
+}
+
+// sameStep takes an edit elsewhere in a kernel's source as no change, as it would
+// not for a replayed one, since running a setup again could discard data.
+func (p *planner) sameStep(a, b graph.Node) bool {
+	d := differ{planner: p, byKernelCode: true}
+	d.node(&a, &b)
+	return d.effect == cosmetic && slices.EqualFunc(a.Bodies(), b.Bodies(), p.sameSteps)
+}
+
+// withEdges returns nil for a list with too many, which the optimizer then reports.
+func withEdges(nodes []graph.Node) []graph.Node {
+	needs, err := graph.Edges(nodes)
+	if err != nil {
+		return nil
+	}
+	nodes = slices.Clone(nodes)
+	for i := range nodes {
+		nodes[i].Needs = needs[i]
+	}
+	return nodes
 }
 
 // sameKernelCode reports whether one entry is the same in two programs.

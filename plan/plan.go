@@ -72,6 +72,8 @@ type steps = hidden.Field[*blueprint.Blueprint]
 func (p *Plan) Next() *state.State { return hidden.New[state.State](hidden.Of(p).Finished()) }
 
 // New plans the way from prior, which is nil or zero if nothing is applied, to g.
+// The graph is one that package config loaded, and is never changed afterwards.
+// For an engine to apply the plan, prior is its present State.
 func New(prior *state.State, g *graph.Graph, opts Options) (made *Plan, err error) {
 	if span := spans.Start(opts.Span, "gplan.plan"); span != nil {
 		defer func() {
@@ -80,6 +82,12 @@ func New(prior *state.State, g *graph.Graph, opts Options) (made *Plan, err erro
 			}
 			spans.End(span, err)
 		}()
+	}
+	if g == nil {
+		return nil, errors.New("there is no graph to plan: its config has errors")
+	}
+	if !slices.Contains([]Method{"", Auto, ByNodes, WholeGraph, AlwaysRebuild}, opts.Method) {
+		return nil, fmt.Errorf("there is no method %q", opts.Method)
 	}
 	p := newPlanner(prior, g, opts)
 	if err := errors.Join(p.checkDevices(), p.checkReplace()); err != nil {
@@ -119,6 +127,7 @@ func newPlanner(from *state.State, g *graph.Graph, opts Options) *planner {
 		opts:      opts,
 		old:       cmp.Or(prior.Graph, &graph.Graph{}),
 		new:       g,
+		abandoned: map[counterNumbers][]int64{},
 	}
 	if last := hidden.Of(&opts); last != nil && hidden.Of(last).Next.Graph == p.old {
 		p.oldBuffers, p.oldOptimized = hidden.Of(last).Index, last.optimized
@@ -145,9 +154,9 @@ type planner struct {
 	// description holds the fields of the last pair of nodes that was described.
 	described   nodePair
 	description []Field
-	// parsed and abandoned are filled as they are needed.
-	parsed    map[*graph.Program]*ptx.Module
-	abandoned map[counterRole]int64
+	parsed      map[*graph.Program]*ptx.Module
+	// abandoned holds the Since of counters whose nodes are gone, in written order.
+	abandoned map[counterNumbers][]int64
 }
 
 // Unfused says why each pair of neighbouring kernels was not fused.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gplan-dev/gplan/graph"
@@ -12,19 +13,19 @@ import (
 func (p *planner) diffSetups() {
 	pairs, taken := p.pairSetups()
 	r := p.newReruns()
+	unfinished := p.Prior.WithoutCode(func(program graph.Digest) bool { return p.new.Program(program) == nil }).PendingSetups
 	for i, setup := range p.new.Setups {
 		if pair := pairs[i]; !pair.same || p.opts.Reset || p.replacesSetup(setup) || p.outdatesPointers(setup) ||
-			slices.Contains(p.Prior.PendingSetups, p.old.Setups[pair.old].Address) {
+			slices.Contains(unfinished, p.old.Setups[pair.old].Address) {
 			r.run(i)
 		}
 	}
 	for b := range r.users {
-		if p.fates[b].filled() && !p.fates[b].owed || r.reordered(b, pairs) {
+		// No unchanged setup can reach a new buffer, though an opaque one counts as its user.
+		if f := &p.fates[b]; f.filled() && !f.owed && f.action != Created || r.reordered(b, pairs) {
 			r.dirty = append(r.dirty, b)
 		}
 	}
-	r.spread()
-
 	unchanged := make([]bool, len(taken))
 	for _, pair := range pairs {
 		if pair.same {
@@ -36,9 +37,11 @@ func (p *planner) diffSetups() {
 			p.change(setup.Address, graph.Pos{}, Deleted, nil)
 		}
 		if !unchanged[old] {
-			p.keepWorkOf(setup)
+			r.undo(setup)
 		}
 	}
+	r.spread()
+
 	p.Next.PendingSetups = nil
 	for i, setup := range p.new.Setups {
 		if r.runs[i] {
@@ -101,17 +104,10 @@ func (r *reruns) run(i int) {
 	}
 	r.runs[i] = true
 	for _, b := range r.Touches(r.new.Setups[i].Nodes) {
-		f, condition := &r.fates[b], r.Next.Buffers[b]
 		// What it only reads has to start over too, if a later setup has changed that.
-		if !r.writer(i, b) && (r.lastWriter[b] <= i || condition.Written || !condition.Prepared) {
-			continue
+		if condition := r.Next.Buffers[b]; r.writer(i, b) || r.lastWriter[b] > i && condition.Prepared && !condition.Written {
+			r.startOver(b)
 		}
-		if condition.Written {
-			f.overwritten = true
-		} else if condition.Prepared && !f.filled() {
-			f.action = Refilled
-		}
-		r.dirty = append(r.dirty, b)
 	}
 }
 
@@ -124,18 +120,25 @@ func (r *reruns) spread() {
 	}
 }
 
-// keepWorkOf counts as written what an old setup made and the plan leaves, since the config can no longer reproduce it.
-func (p *planner) keepWorkOf(old graph.Setup) {
-	before := blueprint.Blueprint{Buffers: p.old.Buffers, Index: p.oldBuffers}
+// undo refills what an old setup changed, unless it has been written since.
+func (r *reruns) undo(old graph.Setup) {
+	before := blueprint.Blueprint{Buffers: r.old.Buffers, Index: r.oldBuffers}
 	for _, b := range before.Writes(old.Nodes) {
-		address := p.old.Buffers[b].Address
-		if to, ok := p.renamed[address]; ok {
-			address = to
-		}
-		if i, ok := p.Index[address]; ok && p.Next.Buffers[i].Prepared && !p.fates[i].filled() {
-			p.Next.Buffers[i].Written = true
+		address := r.old.Buffers[b].Address
+		if i, ok := r.Index[cmp.Or(r.renamed[address], address)]; ok && r.Next.Buffers[i].Prepared && !r.Next.Buffers[i].Written {
+			r.startOver(i)
 		}
 	}
+}
+
+// startOver has a buffer's users run again: from its initial contents, or else over what is written there.
+func (r *reruns) startOver(b int) {
+	if f, condition := &r.fates[b], r.Next.Buffers[b]; condition.Written {
+		f.overwritten = true
+	} else if condition.Prepared && !f.filled() {
+		f.action = Refilled
+	}
+	r.dirty = append(r.dirty, b)
 }
 
 // outdatesPointers reports whether a setup is given a buffer that it does not touch, and
@@ -157,10 +160,16 @@ func (p *planner) outdatesPointers(setup graph.Setup) bool {
 
 // replacesSetup reports whether a setup, or one of its nodes, is to be replaced.
 func (p *planner) replacesSetup(setup graph.Setup) bool {
-	for n := range graph.Walk(setup.Nodes) {
-		if p.replaces(n.Address) {
-			return true
+	return slices.ContainsFunc(p.opts.Replace, func(a graph.Address) bool {
+		// The address of a scope's first setup would pass for a block with the others as its instances.
+		if a != setup.Address && slices.ContainsFunc(p.new.Setups, func(other graph.Setup) bool { return other.Address == a }) {
+			return false
 		}
-	}
-	return p.replaces(setup.Address)
+		for n := range graph.Walk(setup.Nodes) {
+			if a.Contains(n.Address) {
+				return true
+			}
+		}
+		return a.Contains(setup.Address)
+	})
 }

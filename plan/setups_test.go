@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/gplan-dev/gplan/graph"
-	"github.com/gplan-dev/gplan/internal/hidden"
 	"github.com/gplan-dev/gplan/internal/record"
 )
 
@@ -69,6 +68,16 @@ func settingUp(nodes ...graph.Node) *graph.Graph {
 	return g
 }
 
+// together is settingUp with one setup for both nodes.
+func together(a, b graph.Node) *graph.Graph {
+	g := settingUp()
+	for _, n := range []*graph.Node{&a, &b} {
+		n.Address = "setup." + n.Address + "_" + n.Op.Access().Writes[0].Buffer
+	}
+	g.Setups = []graph.Setup{{Address: "setup", Nodes: []graph.Node{a, b}}}
+	return g
+}
+
 func copying(from, to string) graph.Node {
 	return graph.Node{Address: "memcpy.c", Op: &graph.Memcpy{From: whole(from), To: whole(to)}}
 }
@@ -80,12 +89,16 @@ func TestSetupsThatComeGoAndChangePlaces(t *testing.T) {
 		want          string
 	}{
 		{settingUp(x), settingUp(z, x), "none; create setup"},
-		{settingUp(z, x), settingUp(x), "none; delete setup"},
+		{settingUp(z, x), settingUp(x), "none; refill buffer.z; delete setup"},
+		{settingUp(x, z), settingUp(z), "none; delete setup"},
+		{settingUp(z, z), settingUp(z), "none; refill buffer.z; delete setup[1]; update setup"},
+		{together(x, z), together(z, x), "none"},
+		{together(z, toU), together(toU, z), "none; refill buffer.z; refill buffer.u; update setup"},
 		{settingUp(x, z), settingUp(z, x), "none"},
 		{settingUp(z, toU, toY), settingUp(z, toY, toU), "none"},
 		{settingUp(z, toU), settingUp(toU, z), "none; refill buffer.z; refill buffer.u; update setup; update setup[1]"},
 		// A fresh build would copy z before the second setup changes it.
-		{settingUp(toU, z), settingUp(toV, z), "none; refill buffer.z; update setup; update setup[1]"},
+		{settingUp(toU, z), settingUp(toV, z), "none; refill buffer.z; refill buffer.u; update setup; update setup[1]"},
 	} {
 		p := planned(t, replayed(applied(t, c.before)), c.after, Options{})
 		if got := brief(p); got != c.want {
@@ -97,10 +110,24 @@ func TestSetupsThatComeGoAndChangePlaces(t *testing.T) {
 	}
 }
 
-func TestTheWorkOfASetupThatIsGoneCountsAsWritten(t *testing.T) {
-	p := planned(t, replayed(applied(t, settingUp(bump("k", "z", 1)))), settingUp(), Options{})
-	if written := hidden.Of(p).Next.Written(); brief(p) != "none; delete setup" || !slices.Contains(written, "buffer.z") {
-		t.Errorf("%s, with %v written", brief(p), written)
+func TestReplacingOneSetup(t *testing.T) {
+	g := settingUp(bump("k", "z", 1), bump("k", "x", 1))
+	for address, want := range map[graph.Address]string{
+		"setup": "none; refill buffer.z; update setup", "setup[1].kernel.k": "none; update setup[1]; loses buffer.x",
+	} {
+		if got := brief(planned(t, replayed(applied(t, g)), g, Options{Replace: []graph.Address{address}})); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestANewBufferRunsNoOpaqueSetup(t *testing.T) {
+	g := settingUp(bump("k", "z", 1))
+	g.Setups[0].Nodes[0].Op.(*graph.Kernel).Touches.Opaque = true
+	more := *g
+	more.Buffers = append(slices.Clone(g.Buffers), floats("w", 8))
+	if got := brief(planned(t, replayed(applied(t, g)), &more, Options{})); got != "none; create buffer.w" {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // State is what has been applied, and what has become of its data, at one
-// moment. It never changes. The zero State has nothing applied.
+// moment. It never changes. A nil or zero State has nothing applied.
 type State struct {
 	//lint:ignore U1000 package hidden reaches it
 	whole
@@ -18,7 +18,9 @@ type State struct {
 
 type whole = hidden.Field[*record.State]
 
-func (s *State) record() *record.State { return cmp.Or(hidden.Of(s), &record.State{}) }
+func (s *State) record() *record.State {
+	return cmp.Or(hidden.Of(cmp.Or(s, &State{})), &record.State{})
+}
 
 // Graph is the applied graph as declared, or nil.
 func (s *State) Graph() *graph.Graph { return s.record().Graph }

@@ -1,10 +1,25 @@
 package blueprint
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/gplan-dev/gplan/graph"
 )
+
+// Counters yields those of a node, each with the index of its argument.
+func Counters(n *graph.Node) iter.Seq2[int, graph.Counter] {
+	return func(yield func(int, graph.Counter) bool) {
+		kernel, ok := n.Op.(*graph.Kernel)
+		for i := 0; ok && i < len(kernel.Args); i++ {
+			for _, counter := range kernel.Args[i].Counters {
+				if !yield(i, counter) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // StampCounters returns a node's kernel with each counter's Since set as since
 // says for it and its argument. It returns nil if that changes nothing.

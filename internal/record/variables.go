@@ -2,6 +2,7 @@ package record
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/gplan-dev/gplan/graph"
 )
@@ -32,4 +33,50 @@ func (s *State) WrittenVariables() iter.Seq2[graph.Address, graph.Digest] {
 			}
 		}
 	}
+}
+
+// WithoutCode returns the state after some programs are unloaded. A setup is then pending
+// if it filled a table there: a variable with no buffer that replays read and never write.
+func (s *State) WithoutCode(unloaded func(program graph.Digest) bool) *State {
+	if s.Graph == nil || len(s.Graph.Setups) == 0 || !slices.ContainsFunc(s.Graph.Programs, func(p *graph.Program) bool { return unloaded(p.ID) }) {
+		return s
+	}
+	tables := map[graph.Address]bool{}
+	for variable, program := range s.WrittenVariables() {
+		tables[variable] = unloaded(program)
+	}
+	if len(tables) == 0 {
+		return s
+	}
+	read, written := touched(s.Graph.Nodes)
+	next := *s
+	next.PendingSetups = nil
+	for _, setup := range s.Graph.Setups {
+		pending := slices.Contains(s.PendingSetups, setup.Address)
+		_, filled := touched(setup.Nodes)
+		for variable := range filled {
+			pending = pending || tables[variable] && read[variable] && !written[variable]
+		}
+		if pending {
+			next.PendingSetups = append(next.PendingSetups, setup.Address)
+		}
+	}
+	return &next
+}
+
+// Restarted is WithoutCode for a new process.
+func (s *State) Restarted() *State { return s.WithoutCode(func(graph.Digest) bool { return true }) }
+
+func touched(nodes []graph.Node) (read, written map[graph.Address]bool) {
+	read, written = map[graph.Address]bool{}, map[graph.Address]bool{}
+	for n := range graph.Walk(nodes) {
+		access := n.Op.Access()
+		for _, region := range access.Reads {
+			read[region.Buffer] = true
+		}
+		for _, region := range access.Writes {
+			written[region.Buffer] = true
+		}
+	}
+	return read, written
 }

@@ -110,10 +110,11 @@ func (j *job) newPlan(g *graph.Graph, opts plan.Options) (p *plan.Plan, err erro
 
 // foreseen is the state that an engine would take over.
 func (w *Workspace) foreseen() *record.State {
-	if w.recorded.Stopped {
-		return handover.Resumed(w.recorded, w.at.stoppedData())
+	s := w.recorded.Restarted()
+	if s.Stopped {
+		return handover.Resumed(s, w.at.stoppedData())
 	}
-	return w.recorded
+	return s
 }
 
 // plan answers without a turn, so that it can during a replay.
