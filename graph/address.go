@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // Address names a block or one instance of it, as a config would:
@@ -16,10 +17,14 @@ const (
 	keyPattern  = `\[(?:\d+|"(?:[^"\\]|\\.)*")\]`
 )
 
+var addressPattern = sync.OnceValue(func() *regexp.Regexp {
+	step := namePattern + `(?:` + keyPattern + `)?`
+	return regexp.MustCompile(`^(?:setup(?:\[\d+\])?|` + step + `(?:\.` + step + `)+)$`)
+})
+
 // ParseAddress checks an address that a person typed.
 func ParseAddress(text string) (Address, error) {
-	step := namePattern + `(?:` + keyPattern + `)?`
-	if !regexp.MustCompile(`^(?:setup(?:\[\d+\])?|` + step + `(?:\.` + step + `)+)$`).MatchString(text) {
+	if !addressPattern().MatchString(text) {
 		return "", fmt.Errorf(`%q is not an address, such as buffer.x, buffer.x[0] or buffer.x["left"]`, text)
 	}
 	return Address(text), nil

@@ -141,6 +141,7 @@ func (lib *Library) Compile(job Job) (Result, error) {
 }
 
 func (lib *Library) run(job Job) (Result, error) {
+	defer keepSignals()()
 	var pins runtime.Pinner
 	defer pins.Unpin()
 	var texts, names []string
