@@ -16,8 +16,8 @@ import (
 // Arg is a kernel's argument: a Buffer, a Scalar or a Struct. Its String is how a config spells it.
 type Arg interface {
 	fmt.Stringer
-	// clone checks the argument, and copies it.
-	clone() (Arg, error)
+	// clone checks the argument against what a recorder holds, and copies it.
+	clone(*Recorder) (Arg, error)
 }
 
 // Buffer is a pointer to Length elements of a recorded buffer, from the one at
@@ -44,12 +44,11 @@ func (b Buffer) String() string {
 	return string(b.Address)
 }
 
-func (b Buffer) clone() (Arg, error) {
-	if b.Address == "" {
-		return b, nil
+func (b Buffer) clone(r *Recorder) (Arg, error) {
+	if _, added := r.recording.buffer[b.Address]; !added && b.Address != "" {
+		return nil, fmt.Errorf("%q is no buffer of this recording", b.Address)
 	}
-	_, err := graph.ParseAddress(string(b.Address))
-	return b, err
+	return b, nil
 }
 
 // Scalar is one number, little-endian. Any NaN is passed as the default one.
@@ -77,7 +76,7 @@ func (s Scalar) String() string {
 	return fmt.Sprintf("%s(%s)", s.Type, text)
 }
 
-func (s Scalar) clone() (Arg, error) {
+func (s Scalar) clone(*Recorder) (Arg, error) {
 	if !s.valid() {
 		return nil, errors.New("a Scalar needs a type, and the bytes of one element")
 	}
@@ -93,18 +92,18 @@ type Struct []Arg
 
 func (s Struct) String() string { return "struct(" + joinArgs(s) + ")" }
 
-func (s Struct) clone() (Arg, error) {
-	members, err := cloneArgs(s)
+func (s Struct) clone(r *Recorder) (Arg, error) {
+	members, err := r.cloneArgs(s)
 	return Struct(members), err
 }
 
-func cloneArgs(args []Arg) (clones []Arg, err error) {
+func (r *Recorder) cloneArgs(args []Arg) (clones []Arg, err error) {
 	clones = make([]Arg, len(args))
 	for i, arg := range args {
 		if arg == nil {
 			return nil, fmt.Errorf("argument %d is nil; the null pointer is Buffer{}", i)
 		}
-		if clones[i], err = arg.clone(); err != nil {
+		if clones[i], err = arg.clone(r); err != nil {
 			return nil, fmt.Errorf("argument %d: %w", i, err)
 		}
 	}

@@ -4,6 +4,7 @@ package capture
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -20,7 +21,7 @@ type Launch struct {
 	Code string
 	// Kernel is the name in the source or in the code, such as "reduce<float, 256>".
 	Kernel string
-	// In Grid and Block, a y or z of zero stands for one.
+	// In Grid and Block, a y or z of zero stands for one. A Grid whose x is zero runs nothing.
 	Grid, Block graph.Dim3
 	// SharedMemory is the dynamic bytes.
 	SharedMemory uint32
@@ -32,8 +33,14 @@ func (l Launch) String() string {
 	return fmt.Sprintf("%s<<<%s, %s, %d>>>(%s)", l.Kernel, l.Grid, l.Block, l.SharedMemory, joinArgs(l.Args))
 }
 
+// failure says which launch an error is about.
+func (l Launch) failure(index int, err error) error {
+	return fmt.Errorf("launch %d, of %s: %w", index, l.Kernel, err)
+}
+
 // Recorder gathers code, buffers and launches between Begin and End, from one
 // goroutine at a time. It copies what it is given, and keeps its errors for End.
+// The zero Recorder has begun.
 type Recorder struct {
 	recording Recording
 	labels    spell.Labels
@@ -41,13 +48,18 @@ type Recorder struct {
 }
 
 // Begin starts a recording.
-func Begin() *Recorder {
-	return &Recorder{recording: Recording{code: map[string][]byte{}}, labels: spell.Labels{}}
+func Begin() *Recorder { return &Recorder{} }
+
+func (r *Recorder) makeMaps() {
+	if r.labels == nil {
+		r.labels, r.recording.code, r.recording.buffer = spell.Labels{}, map[string][]byte{}, map[graph.Address]*memory{}
+	}
 }
 
 // Code adds a .cu, .ptx, .cubin or .fatbin file, or a header that one includes.
 // The name is a relative path, such as "saxpy.cu".
 func (r *Recorder) Code(name string, content []byte) {
+	r.makeMaps()
 	if _, taken := r.recording.code[name]; taken {
 		r.failf("the code %q was added twice", name)
 	} else if !filepath.IsLocal(name) || filepath.Clean(name) != name {
@@ -65,14 +77,20 @@ func (r *Recorder) Buffer(name string, t graph.Type, contents []byte) Buffer {
 
 // DeviceBuffer adds a buffer of length elements that the program already has on a device.
 // Replays work on that very memory, and a config starts from what it holds now.
+// It may not overlap another: pass one Buffer twice, or views of it.
 func (r *Recorder) DeviceBuffer(name string, t graph.Type, length int64, device driver.Device, at driver.Pointer) Buffer {
+	if device == nil {
+		r.failf("buffer %q: the device is nil", name)
+		return Buffer{}
+	}
+	r.recording.device = cmp.Or(r.recording.device, device)
 	_, total, err := device.Memory()
 	if err == nil && (length < 0 || !known(t) || length > total/t.Size()) {
 		err = fmt.Errorf("%d elements of that type cannot lie on %s", length, device.Info().Name)
 	}
-	m := memory{at: at}
+	var m memory
 	if err == nil && length > 0 {
-		m.contents = make([]byte, length*t.Size())
+		m = memory{at: at, contents: make([]byte, length*t.Size())}
 		err = device.Read(m.contents, at)
 	}
 	if err != nil {
@@ -87,8 +105,9 @@ func (r *Recorder) add(name string, t graph.Type, m memory) Buffer {
 		r.failf("buffer %q: its %d bytes are not whole elements of a type such as graph.F32", name, len(m.contents))
 		return Buffer{}
 	}
+	r.makeMaps()
 	m.label, m.element = r.labels.New(name), t
-	r.recording.buffers = append(r.recording.buffers, m)
+	r.recording.buffers, r.recording.buffer[m.address()] = append(r.recording.buffers, &m), &m
 	return Buffer{Address: m.address(), Length: m.length()}
 }
 
@@ -98,10 +117,10 @@ func (r *Recorder) Record(launch Launch) {
 		launch.Grid[axis], launch.Block[axis] = max(launch.Grid[axis], 1), max(launch.Block[axis], 1)
 	}
 	var err error
-	if launch.Args, err = cloneArgs(launch.Args); err != nil {
-		r.failf("launch %d, of %s: %w", len(r.recording.launches), launch.Kernel, err)
+	if launch.Args, err = r.cloneArgs(launch.Args); err != nil {
+		r.errs = append(r.errs, launch.failure(len(r.recording.launches), err))
 	} else if _, added := r.recording.code[launch.Code]; !added {
-		r.failf("launch %d, of %s: no code %q was added before it", len(r.recording.launches), launch.Kernel, launch.Code)
+		r.errs = append(r.errs, launch.failure(len(r.recording.launches), fmt.Errorf("no code %q was added before it", launch.Code)))
 	}
 	r.recording.launches = append(r.recording.launches, launch)
 }
@@ -110,8 +129,8 @@ func (r *Recorder) Record(launch Launch) {
 // a .cu file, and returns the recording. The Recorder starts over.
 func (r *Recorder) End() (*Recording, error) {
 	recording, errs := r.recording, r.errs
-	*r = *Begin()
-	if err := errors.Join(errs...); err != nil {
+	*r = Recorder{}
+	if err := errors.Join(append(errs, recording.checkOverlap())...); err != nil {
 		return nil, err
 	}
 	if err := recording.check(); err != nil {
@@ -127,8 +146,11 @@ func (r *Recorder) failf(format string, args ...any) {
 // Recording is a finished series of launches, with their code and buffers.
 type Recording struct {
 	code     map[string][]byte
-	buffers  []memory
+	buffers  []*memory
+	buffer   map[graph.Address]*memory
 	launches []Launch
+	// device is that of the first DeviceBuffer.
+	device driver.Device
 	// written holds the buffers that a launch may change.
 	written map[graph.Address]bool
 }
@@ -143,6 +165,19 @@ type memory struct {
 
 func (m memory) address() graph.Address { return graph.Address("buffer." + m.label) }
 func (m memory) length() int64          { return int64(len(m.contents)) / m.element.Size() }
+
+func (m memory) zeros() bool { return bytes.Count(m.contents, []byte{0}) == len(m.contents) }
+
+// checkOverlap refuses two names for one memory, between whose uses a graph would put no edge.
+func (r *Recording) checkOverlap() error {
+	sorted := slices.SortedStableFunc(slices.Values(r.buffers), func(a, b *memory) int { return cmp.Compare(a.at, b.at) })
+	for i := 1; i < len(sorted); i++ {
+		if low, high := sorted[i-1], sorted[i]; low.at != 0 && high.at-low.at < driver.Pointer(len(low.contents)) {
+			return fmt.Errorf("%s and %s overlap on the device; add that memory once, and pass views of it", low.address(), high.address())
+		}
+	}
+	return nil
+}
 
 // Launches returns the records, in order. Their arguments must not be changed.
 func (r *Recording) Launches() []Launch { return slices.Clone(r.launches) }

@@ -214,10 +214,19 @@ func TestEndReportsMistakes(t *testing.T) {
 		`no kernel "${1 + 1}"`:  func(_ *capture.Recorder, l *capture.Launch) { l.Kernel = "${1 + 1}" },
 		`no code "other.ptx"`:   func(_ *capture.Recorder, l *capture.Launch) { l.Code = "other.ptx" },
 		"takes 4, but args has": func(_ *capture.Recorder, l *capture.Launch) { l.Args = l.Args[1:] },
-		"type f64":              func(_ *capture.Recorder, l *capture.Launch) { l.Args[0] = capture.Number(2.0) },
+		"launch 1, of saxpy: Invalid argument args[0]: saxpy takes": func(r *capture.Recorder, l *capture.Launch) {
+			r.Record(*l)
+			l.Args[0] = capture.Number(2.0)
+		},
+		"bad.ptx:2: ": func(r *capture.Recorder, l *capture.Launch) {
+			l.Code = "bad.ptx"
+			r.Code(l.Code, []byte(".version 8.0\n)"))
+		},
+
+		"the device is nil":     func(r *capture.Recorder, _ *capture.Launch) { r.DeviceBuffer("d", graph.F32, 1, nil, 0) },
 		"argument 1 is nil":     func(_ *capture.Recorder, l *capture.Launch) { l.Args[1] = nil },
 		"a Scalar needs a type": func(_ *capture.Recorder, l *capture.Launch) { l.Args[0] = capture.Scalar{} },
-		"is not an address":     func(_ *capture.Recorder, l *capture.Launch) { l.Args[1] = capture.Buffer{Address: "1]\n"} },
+		"no buffer of this":     func(_ *capture.Recorder, l *capture.Launch) { l.Args[1] = capture.Buffer{Address: "1]\n"} },
 		"plain relative path":   func(r *capture.Recorder, _ *capture.Launch) { r.Code("../up.ptx", nil) },
 		"added twice":           func(r *capture.Recorder, _ *capture.Launch) { r.Code("kernels.ptx", nil) },
 		"not whole elements":    func(r *capture.Recorder, _ *capture.Launch) { r.Buffer("odd", graph.F32, make([]byte, 3)) },
@@ -239,8 +248,60 @@ func TestWriteHCLKeepsWhatIsThere(t *testing.T) {
 	must(t, err)
 	path := filepath.Join(t.TempDir(), "main.hcl")
 	must(t, os.WriteFile(path, []byte("mine"), 0o666))
-	err = recording.WriteHCL(filepath.Dir(path))
-	if kept, _ := os.ReadFile(path); err == nil || string(kept) != "mine" {
-		t.Errorf("got %v, and the file holds %q", err, kept)
+	t.Chdir(filepath.Dir(path))
+	for _, dir := range []string{filepath.Dir(path), "", "absent/..", path} {
+		err = recording.WriteHCL(dir)
+		if kept, _ := os.ReadFile(path); err == nil || string(kept) != "mine" {
+			t.Fatalf("%q: got %v, and the file holds %q", dir, err, kept)
+		}
+	}
+}
+
+func TestARecordedGraphCanStartOver(t *testing.T) {
+	var r capture.Recorder
+	r.Code("kernels.ptx", kernels)
+	y := r.Buffer("y", graph.F32, pack[float32](10, 20))
+	r.Record(saxpy(2, r.Buffer("x", graph.F32, pack[float32](1, 2)), y))
+	recording, err := r.End()
+	must(t, err)
+	engine, err := recording.Open(t.Context(), testOptions())
+	must(t, err)
+	_, err = engine.Replay(t.Context(), 5)
+	must(t, err)
+	p, err := engine.Plan(engine.State().Graph(), plan.Options{Reset: true})
+	must(t, err)
+	_, err = engine.Apply(t.Context(), p)
+	must(t, err)
+	if got := replayed(t, engine, 1, y.Address); !bytes.Equal(got, pack[float32](12, 24)) {
+		t.Errorf("%s holds %x", y.Address, got)
+	}
+}
+
+func TestDeviceBuffers(t *testing.T) {
+	owner, err := apply.Open(testOptions())
+	must(t, err)
+	defer owner.Close()
+	device := owner.Devices()[0]
+	arena, err := device.Allocate(driver.ArenaSpec{Size: driver.ArenaGranularity})
+	must(t, err)
+	defer arena.Destroy()
+	must(t, device.Write(arena.Address(), pack[float32](10, 20, 1, 2)))
+	record := func(xAt driver.Pointer) (*capture.Recording, error) {
+		r := capture.Begin()
+		r.Code("kernels.ptx", kernels)
+		r.Record(saxpy(2, r.DeviceBuffer("x", graph.F32, 2, device, arena.Address()+xAt), r.DeviceBuffer("y", graph.F32, 2, device, arena.Address())))
+		return r.End()
+	}
+	for _, xAt := range []driver.Pointer{0, 4} {
+		if _, err := record(xAt); err == nil || !strings.Contains(err.Error(), "overlap") {
+			t.Errorf("with x %d bytes into y: %v", xAt, err)
+		}
+	}
+	recording, err := record(8)
+	must(t, err)
+	engine, err := recording.Open(t.Context(), apply.Options{})
+	must(t, err)
+	if got := replayed(t, engine, 1, "buffer.y"); !bytes.Equal(got, pack[float32](12, 24)) {
+		t.Errorf("on the device of its buffers, y holds %x", got)
 	}
 }

@@ -1,12 +1,12 @@
 package capture
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/gplan-dev/gplan/internal/spell"
@@ -16,50 +16,56 @@ import (
 // and what the buffers first held under data/. Each buffer that a launch writes is an output.
 // Dir must be empty or absent.
 func (r *Recording) WriteHCL(dir string) error {
-	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+	dir = filepath.Clean(dir)
+	if entries, err := os.ReadDir(dir); len(entries) > 0 {
 		return fmt.Errorf("%s is not empty, and nothing in it is written over", dir)
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	return r.write(dir, func(memory) origin { return fromFile })
+	return r.workspace(true).write(dir)
 }
 
-// origin is where a config takes a buffer's contents from.
-type origin int
-
 const (
-	fromNowhere origin = iota
-	fromFile
-	fromProgram
+	configFile = "main.hcl"
+	codeFolder = "code/"
 )
 
-func (r *Recording) write(dir string, originOf func(memory) origin) error {
-	var errs []error
-	save := func(name string, content []byte) {
+// workspace is the contents of files, by relative path.
+type workspace map[string][]byte
+
+func (w workspace) write(dir string) error {
+	for name, content := range w {
 		path := filepath.Join(dir, name)
-		errs = append(errs, os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o666))
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o666)); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// workspace spells the recording as a config. Without data, every buffer starts as zeros.
+func (r *Recording) workspace(data bool) workspace {
+	files := workspace{}
 	config := spell.NewFile("Recorded launches, in order.")
 
 	programs, labels := map[string]string{}, spell.Labels{}
 	for _, launch := range r.launches {
 		if name := launch.Code; programs[name] == "" {
 			programs[name] = labels.New(strings.TrimSuffix(name, filepath.Ext(name)))
-			config.Block("program", programs[name]).Set("source", spell.Quote("code/"+name))
+			config.Block("program", programs[name]).Set("source", spell.Quote(codeFolder+name))
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.code)) {
-		save("code/"+name, r.code[name])
+	for name, content := range r.code {
+		files[codeFolder+name] = content
 	}
 
 	for i, m := range r.buffers {
 		block := config.Buffer(m.label, m.element, fmt.Sprintf("[%d]", m.length()))
-		switch from := originOf(m); {
-		case from == fromProgram:
-			block.Set("external", "true")
-		case from == fromFile && slices.ContainsFunc(m.contents, func(b byte) bool { return b != 0 }):
+		if data && !m.zeros() {
 			// The number keeps x and X apart where file names ignore case.
 			name := fmt.Sprintf("data/%d_%.64s.bin", i, m.label)
 			block.Set("file", spell.Quote(name))
-			save(name, m.contents)
+			files[name] = m.contents
 		}
 	}
 
@@ -74,6 +80,6 @@ func (r *Recording) write(dir string, originOf func(memory) origin) error {
 			config.Block("output", m.label).Set("value", string(m.address()))
 		}
 	}
-	save("main.hcl", config.Bytes())
-	return errors.Join(errs...)
+	files[configFile] = config.Bytes()
+	return files
 }
