@@ -112,6 +112,9 @@ func (d *draft) add(k kernel) {
 		case p.Kind == compiler.Pointer:
 			element, lanes := elementOf(p, use)
 			axes := shape
+			if sizes := k.productSizes(k.name(i)); sizes != nil && k.sizing == plain {
+				axes = []string{d.variable(sizes[0], strconv.Itoa(side)), d.variable(sizes[1], strconv.Itoa(side))}
+			}
 			if lanes != "" {
 				axes = append(slices.Clip(shape), lanes)
 			}

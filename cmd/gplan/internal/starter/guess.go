@@ -3,6 +3,7 @@ package starter
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -70,6 +71,19 @@ func (k kernel) isSize(i int) bool {
 
 // isAcross reports whether a size is likely to be the last axis of a matrix, and so x in a launch.
 func isAcross(name string) bool { return named(name, `w|n|nx|\w*(width|cols|columns)`) }
+
+// productSizes names the sizes of a, b or c in a matrix product, whose kernel takes just m, n and k. Otherwise it is nil.
+func (k kernel) productSizes(matrix string) (names []string) {
+	sizes := k.sizes()
+	for _, axis := range map[string]string{"a": "mk", "b": "kn", "c": "mn"}[strings.TrimPrefix(strings.ToLower(matrix), "d_")] {
+		i := slices.IndexFunc(sizes, func(name string) bool { return strings.EqualFold(name, string(axis)) })
+		if i < 0 || len(sizes) != 3 {
+			return nil
+		}
+		names = append(names, sizes[i])
+	}
+	return names
+}
 
 // scalarDefault is the value of a parameter that is no size.
 func scalarDefault(name string, p compiler.Param, side int) string {

@@ -91,10 +91,30 @@ func readKernels(source string) (kernels []kernel, warnings []string, err error)
 		if l.Template {
 			listed[i].Name += templateArguments(l.TemplateParams)
 		}
-		request.Kernels = append(request.Kernels, listed[i].Name)
 	}
-	if program, err = c.Compile(request); err != nil {
-		return nil, nil, err
+	compile := func(kernels ...compiler.Listed) (*compiler.Program, error) {
+		request.Kernels = nil
+		for _, l := range kernels {
+			request.Kernels = append(request.Kernels, l.Name)
+		}
+		return c.Compile(request)
+	}
+	if program, err = compile(listed...); err != nil {
+		// The source compiled as it is, so a guess is at fault.
+		listed = slices.DeleteFunc(listed, func(l compiler.Listed) bool {
+			if !l.Template {
+				return false
+			}
+			_, err := compile(l)
+			if err != nil {
+				reason, _, _ := strings.Cut(err.Error(), "\n")
+				warnings = append(warnings, fmt.Sprintf("%s is left out, as it does not compile with those guessed template arguments: %s", l.Name, reason))
+			}
+			return err != nil
+		})
+		if program, err = compile(listed...); err != nil {
+			return nil, nil, err
+		}
 	}
 	for _, l := range listed {
 		code, err := program.Kernel(l.Name)
