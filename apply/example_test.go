@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"io"
+	"math"
 
 	"github.com/gplan-dev/gplan/apply"
 	"github.com/gplan-dev/gplan/config"
@@ -39,6 +41,36 @@ func Example() {
 	// update [50 50 50 50]
 }
 
+// Give saxpy a new x before each replay, and take y after it, until the input ends.
+func ExampleEngine_ReplayWith() {
+	ctx, engine := context.Background(), orPanic(apply.Open(apply.Options{}))
+	defer engine.Close()
+	g, diagnostics := config.Load("../examples/saxpy.hcl", config.Options{Target: engine.State().Target(), Variables: []config.Variable{{Name: "n", Value: "2"}}})
+	orPanic(engine.Apply(ctx, orPanic(engine.Plan(orPanic(g, diagnostics.Err()), plan.Options{}))))
+
+	xs := [][2]float32{{1, 2}, {10, 20}, {100, 200}}
+	feed := apply.Feed{Buffer: "buffer.x", Next: func(frame []byte) error {
+		if len(xs) == 0 {
+			return io.EOF
+		}
+		_, err := binary.Encode(frame, binary.LittleEndian, xs[0])
+		xs = xs[1:]
+		return err
+	}}
+	collect := apply.Collect{Buffer: "buffer.y", Put: func(frame []byte) error {
+		var y [2]float32
+		_, err := binary.Decode(frame, binary.LittleEndian, &y)
+		fmt.Println(y)
+		return err
+	}}
+	fmt.Println(engine.ReplayWith(ctx, apply.Replays{Count: math.MaxInt64, Feeds: []apply.Feed{feed}, Collects: []apply.Collect{collect}}))
+	// Output:
+	// [2 4]
+	// [22 44]
+	// [222 444]
+	// 3 <nil>
+}
+
 // Supply an external buffer, two events and a host function.
 func ExampleOptions() {
 	ctx := context.Background()
@@ -58,7 +90,7 @@ func ExampleOptions() {
 		}},
 	}))
 	defer engine.Close()
-	g, diagnostics := config.Load("testdata/embedding.hcl", config.Options{})
+	g, diagnostics := config.Load("testdata/embedding.hcl", config.Options{Target: engine.State().Target()})
 	orPanic(engine.Apply(ctx, orPanic(engine.Plan(orPanic(g, diagnostics.Err()), plan.Options{}))))
 
 	// The program's own stream fills the memory, and the graph waits for that on the device.
