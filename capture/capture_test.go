@@ -68,6 +68,16 @@ func applyWritten(t *testing.T, recording *capture.Recording) *apply.Engine {
 	return engine
 }
 
+// ownMemory is a device, and memory on it that no engine holds.
+func ownMemory(t *testing.T) (driver.Device, driver.Arena) {
+	owner, err := apply.Open(testOptions())
+	must(t, err)
+	t.Cleanup(func() { owner.Close() })
+	arena, err := owner.Devices()[0].Allocate(driver.ArenaSpec{Size: driver.ArenaGranularity})
+	must(t, err)
+	return owner.Devices()[0], arena
+}
+
 func saxpy(a float32, x, y capture.Buffer) capture.Launch {
 	return capture.Launch{
 		Code: "kernels.ptx", Kernel: "saxpy", Grid: graph.Dim3{uint32(y.Length+31) / 32}, Block: graph.Dim3{32},
@@ -82,13 +92,7 @@ func TestTheGraphAndTheConfigGiveTheBytesOfPlainLaunches(t *testing.T) {
 	for i := range xs {
 		xs[i], ys[i] = float32(math.Sin(float64(i))), 1/float32(i+3)
 	}
-	owner, err := apply.Open(testOptions())
-	must(t, err)
-	defer owner.Close()
-	device := owner.Devices()[0]
-	arena, err := device.Allocate(driver.ArenaSpec{Size: driver.ArenaGranularity})
-	must(t, err)
-	defer arena.Destroy()
+	device, arena := ownMemory(t)
 	module, err := device.Load(kernels)
 	must(t, err)
 	defer module.Destroy()
@@ -142,7 +146,7 @@ func TestTheGraphAndTheConfigGiveTheBytesOfPlainLaunches(t *testing.T) {
 
 	fill()
 	for name, recording := range map[string]*capture.Recording{"without a device": without, "with a device": with} {
-		engine, err := recording.Open(t.Context(), apply.Options{Devices: owner.Devices()})
+		engine, err := recording.Open(t.Context(), apply.Options{Devices: []driver.Device{device}})
 		must(t, err)
 		if !bytes.Equal(replayed(t, engine, replays, "buffer.y"), want) {
 			t.Errorf("%s: the graph's result differs", name)
@@ -278,13 +282,7 @@ func TestARecordedGraphCanStartOver(t *testing.T) {
 }
 
 func TestDeviceBuffers(t *testing.T) {
-	owner, err := apply.Open(testOptions())
-	must(t, err)
-	defer owner.Close()
-	device := owner.Devices()[0]
-	arena, err := device.Allocate(driver.ArenaSpec{Size: driver.ArenaGranularity})
-	must(t, err)
-	defer arena.Destroy()
+	device, arena := ownMemory(t)
 	must(t, device.Write(arena.Address(), pack[float32](10, 20, 1, 2)))
 	record := func(xAt driver.Pointer) (*capture.Recording, error) {
 		r := capture.Begin()
