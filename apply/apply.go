@@ -104,6 +104,9 @@ func (b *binding) commit(ctx context.Context) (Result, error) {
 // memory and code that fills and setups will need, and copies the contents that change places.
 func (b *binding) prepare() error {
 	g := b.Optimized
+	if err := b.checkExternalsApart(); err != nil {
+		return err
+	}
 	for i := range g.Buffers {
 		if buffer := &g.Buffers[i]; buffer.External || buffer.Symbol.Name != "" {
 			if _, err := b.live(buffer.Address); err != nil {

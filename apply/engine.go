@@ -29,7 +29,6 @@ type Options struct {
 
 	// External holds the memory of each external buffer, Events the events that
 	// nodes name, and HostFuncs the functions that host nodes name.
-	// Two external buffers must not overlap if a node writes either, since no edge would order their nodes.
 	External  map[graph.Address]driver.Pointer
 	Events    map[string]driver.Event
 	HostFuncs map[string]HostFunc

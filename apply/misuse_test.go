@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/gplan-dev/gplan/apply"
+	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
 	"github.com/gplan-dev/gplan/plan"
 )
@@ -22,6 +23,19 @@ func TestWhatFollowsAnIgnoredErrorIsAnError(t *testing.T) {
 	for _, p := range []*plan.Plan{nil, {}, elsewhere} {
 		if _, err := engine.Apply(t.Context(), p); !errors.Is(err, apply.ErrStale) {
 			t.Errorf("applying %v gave %v", p, err)
+		}
+	}
+}
+
+func TestExternalBuffersMayNotOverlap(t *testing.T) {
+	g := &graph.Graph{}
+	for _, address := range []graph.Address{"buffer.a", "buffer.b"} {
+		g.Buffers = append(g.Buffers, graph.Buffer{Address: address, Type: graph.U8, Shape: graph.Shape{256}, Alignment: 1, External: true})
+	}
+	for distance, refused := range map[driver.Pointer]bool{0: true, 255: true, 256: false} {
+		engine := openEngine(t, apply.Options{Devices: testDevices(t), External: map[graph.Address]driver.Pointer{"buffer.a": 4096 + distance, "buffer.b": 4096}})
+		if _, err := engine.Apply(t.Context(), orPanic(engine.Plan(g, plan.Options{}))); (err != nil) != refused {
+			t.Errorf("%d bytes apart: %v", distance, err)
 		}
 	}
 }

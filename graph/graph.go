@@ -2,8 +2,9 @@
 // them, and the order that their accesses imply. It knows nothing of HCL,
 // devices or files.
 //
-// A Graph and everything it points to is immutable once built. Successive
-// graphs share whatever an edit left alone, so equal pointers mean equal values.
+// A Graph comes from package config, and is for reading: it and everything it
+// points to is immutable. Successive graphs share whatever an edit left alone,
+// so equal pointers mean equal values.
 package graph
 
 import (

@@ -2,10 +2,13 @@ package plan
 
 import (
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/hidden"
 	"github.com/gplan-dev/gplan/internal/record"
 )
 
@@ -92,6 +95,7 @@ func TestSetupsThatComeGoAndChangePlaces(t *testing.T) {
 		{settingUp(z, x), settingUp(x), "none; refill buffer.z; delete setup"},
 		{settingUp(x, z), settingUp(z), "none; delete setup"},
 		{settingUp(z, z), settingUp(z), "none; refill buffer.z; delete setup[1]; update setup"},
+		{settingUp(toY), settingUp(toY, z), "none; create setup[1]"},
 		{together(x, z), together(z, x), "none"},
 		{together(z, toU), together(toU, z), "none; refill buffer.z; refill buffer.u; update setup"},
 		{settingUp(x, z), settingUp(z, x), "none"},
@@ -144,5 +148,62 @@ func TestASetupThatStoredAnAddressRunsAgainWhenThatChanges(t *testing.T) {
 		if got := brief(planned(t, prior, storing(host), Options{})); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
+	}
+}
+
+// histories says, for each buffer, what has been done to it since it was filled.
+type histories map[graph.Address]string
+
+func (h histories) apply(p *Plan) {
+	steps := hidden.Of(p)
+	for i, condition := range steps.Next.Buffers {
+		if b := &steps.Buffers[i]; condition.Pending {
+			h[b.Address] = fmt.Sprint(b.Initial.Fill)
+		}
+	}
+	for _, setup := range steps.SetupsAmong(steps.Next.PendingSetups) {
+		for _, n := range setup.Nodes {
+			if op, ok := n.Op.(*graph.Memcpy); ok {
+				h[op.To.Buffer] += "<(" + h[op.From.Buffer] + ")"
+			} else {
+				op := n.Op.(*graph.Kernel)
+				h[op.Touches.Writes[0].Buffer] += fmt.Sprint("+", op.Args[1].Bytes)
+			}
+		}
+	}
+}
+
+func TestAnySeriesOfEditsToSetupsGivesAFreshBuild(t *testing.T) {
+	random, names := rand.New(rand.NewPCG(1, 2)), []string{"x", "y", "z", "u", "v"}
+	step := func() graph.Node {
+		if two := random.Perm(len(names)); random.IntN(2) == 0 {
+			return copying(names[two[0]], names[two[1]])
+		}
+		return bump("k", names[random.IntN(len(names))], byte(random.IntN(2)))
+	}
+	var steps []graph.Node
+	var prior *record.State
+	held, fill := histories{}, byte(1)
+	for edit := range 5000 {
+		switch i, kind := random.IntN(len(steps)+1), random.IntN(5); {
+		case kind == 0:
+			fill++
+		case i == len(steps) || kind == 1:
+			steps = slices.Insert(steps, i, step())[:min(len(steps)+1, 6)]
+		case kind == 2:
+			steps = slices.Delete(steps, i, i+1)
+		case kind == 3:
+			steps[i] = step()
+		default:
+			steps[0], steps[i] = steps[i], steps[0]
+		}
+		g := settingUp(steps...)
+		g.Buffers[0].Initial.Fill = []byte{fill, 0, 0, 0}
+		p, fresh := planned(t, prior, g, Options{}), histories{}
+		held.apply(p)
+		if fresh.apply(applied(t, g)); !maps.Equal(held, fresh) || len(p.DataLoss) > 0 {
+			t.Fatalf("edit %d: %s\ngot  %v\nwant %v", edit, brief(p), held, fresh)
+		}
+		prior = hidden.Of(p).Finished()
 	}
 }

@@ -76,7 +76,7 @@ func runGraph(ctx context.Context, cmd *cli.Command) error {
 // fault, the config can still be drawn, so it plans from nothing.
 func (v *invocation) planFromRecord(ctx context.Context) (*plan.Plan, error) {
 	prior, fault := v.recordedState(ctx)
-	g, err := v.loadForReview(prior)
+	g, err := v.loadForReview(ctx, prior)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v3"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/daemon"
 	"github.com/gplan-dev/gplan/cmd/gplan/internal/otlp"
@@ -120,8 +121,8 @@ func (v *invocation) doHere(ctx context.Context) (workspace.Response, error) {
 }
 
 // loadForReview reads the config in this process, with no need of its data files.
-func (v *invocation) loadForReview(prior *record.State) (*graph.Graph, error) {
-	opts := config.Options{Variables: v.Variables, Target: prior.Target()}
+func (v *invocation) loadForReview(ctx context.Context, prior *record.State) (*graph.Graph, error) {
+	opts := config.Options{Variables: v.Variables, Target: prior.Target(), Span: trace.SpanFromContext(ctx)}
 	g, diagnostics := config.Load(v.at.Path, hidden.With(opts, loading.Options{Previous: prior.Graph, Review: true}))
 	if v.Tell(workspace.Event{Diagnostics: diagnostics}); g == nil {
 		return nil, v.failed(workspace.ErrInvalid, 0)

@@ -43,7 +43,7 @@ func runProfile(ctx context.Context, cmd *cli.Command) error {
 	}
 	response, err := v.ask(ctx)
 	if errors.Is(err, apply.ErrNothingApplied) && v.TraceFile == "" {
-		response.Profile, err = v.estimate()
+		response.Profile, err = v.estimate(ctx)
 	} else if err == nil && (cmd.IsSet("var") || cmd.IsSet("var-file") || cmd.IsSet("optimize")) {
 		v.messages.Line("This is the graph as it was applied: -var, -var-file and -optimize count only while nothing is.")
 	}
@@ -58,8 +58,8 @@ func runProfile(ctx context.Context, cmd *cli.Command) error {
 }
 
 // estimate goes by the config's costs.
-func (v *invocation) estimate() (*profile.Report, error) {
-	g, err := v.loadForReview(&record.State{})
+func (v *invocation) estimate(ctx context.Context) (*profile.Report, error) {
+	g, err := v.loadForReview(ctx, &record.State{})
 	if err != nil {
 		return nil, err
 	}

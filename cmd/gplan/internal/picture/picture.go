@@ -50,7 +50,10 @@ type edge struct {
 func New(p *plan.Plan, changes []plan.Change) *Picture {
 	d := drawer{Picture: &Picture{Nodes: []node{}, Edges: []edge{}, Changed: []node{}}, actions: map[graph.Address]plan.Action{}}
 	for _, change := range changes {
-		d.actions[change.Address] = change.Action
+		// The address of a setup that is deleted may now be another's.
+		if change.Action != plan.Deleted {
+			d.actions[change.Address] = change.Action
+		}
 	}
 	for _, setup := range hidden.Of(p).Optimized.Setups {
 		for n := range graph.Walk(setup.Nodes) {

@@ -1,0 +1,113 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/blueprint"
+)
+
+// reruns follows the effect of running one setup on the others.
+type reruns struct {
+	*planner
+	pairs []setupPair
+	runs  []bool
+	// writes holds the buffers that each setup writes, in ascending order.
+	writes [][]int
+	// users holds the setups that touch each buffer, and lastWriter the last unchanged one that writes it.
+	users      map[int][]int
+	lastWriter map[int]int
+	// idle is what is left of users once those that were told of a change are taken off the end.
+	idle map[int][]int
+	// starting are the setups that are to run, and whose effects have yet to be followed.
+	starting []int
+}
+
+func (p *planner) newReruns(pairs []setupPair) *reruns {
+	r := &reruns{planner: p, pairs: pairs, runs: make([]bool, len(p.new.Setups)), users: map[int][]int{}, lastWriter: map[int]int{}}
+	for i, setup := range p.new.Setups {
+		for _, b := range p.Touches(setup.Nodes) {
+			r.users[b] = append(r.users[b], i)
+		}
+		r.writes = append(r.writes, p.Writes(setup.Nodes))
+		for _, b := range r.writes[i] {
+			if pairs[i].same {
+				r.lastWriter[b] = i
+			}
+		}
+	}
+	r.idle = maps.Clone(r.users)
+	return r
+}
+
+func (r *reruns) writer(setup, buffer int) bool {
+	_, found := slices.BinarySearch(r.writes[setup], buffer)
+	return found
+}
+
+// reordered reports whether a setup that writes a buffer has changed places with another that touches it.
+func (r *reruns) reordered(buffer int) bool {
+	latest, latestWriter := -1, -1
+	for _, i := range r.users[buffer] {
+		old, writes := r.pairs[i].old, r.writer(i, buffer)
+		if old >= 0 && old < either(writes, latest, latestWriter) {
+			return true
+		}
+		if latest = max(latest, old); writes {
+			latestWriter = max(latestWriter, old)
+		}
+	}
+	return false
+}
+
+func (r *reruns) run(i int) {
+	if !r.runs[i] {
+		r.runs[i], r.starting = true, append(r.starting, i)
+	}
+}
+
+// runUsers runs the setups that touch a buffer, from one on.
+func (r *reruns) runUsers(b, first int) {
+	for users := r.idle[b]; len(users) > 0 && users[len(users)-1] >= first; r.idle[b] = users {
+		r.run(users[len(users)-1])
+		users = users[:len(users)-1]
+	}
+}
+
+// spread finds all that follows from running some setups.
+func (r *reruns) spread() {
+	for ; len(r.starting) > 0; r.starting = r.starting[1:] {
+		i := r.starting[0]
+		for _, b := range r.Touches(r.new.Setups[i].Nodes) {
+			// A buffer starts over unless it is as a fresh build would have it at this setup's turn.
+			last, changed := r.lastWriter[b]
+			if condition := r.Next.Buffers[b]; changed && last >= i && condition.Prepared && !condition.Written {
+				r.startOver(b)
+			} else if r.writer(i, b) {
+				r.fates[b].overwritten = condition.Written
+				r.runUsers(b, i)
+			}
+		}
+	}
+}
+
+// undo refills what an old setup changed, unless it has been written since.
+func (r *reruns) undo(old graph.Setup) {
+	before := blueprint.Blueprint{Buffers: r.old.Buffers, Index: r.oldBuffers}
+	for _, b := range before.Writes(old.Nodes) {
+		address := r.old.Buffers[b].Address
+		if i, ok := r.Index[cmp.Or(r.renamed[address], address)]; ok && r.Next.Buffers[i].Prepared && !r.Next.Buffers[i].Written {
+			r.startOver(i)
+		}
+	}
+}
+
+// startOver refills a buffer that only setups have changed, and runs its users again.
+func (r *reruns) startOver(b int) {
+	if f := &r.fates[b]; !f.filled() {
+		f.action = Refilled
+	}
+	r.runUsers(b, 0)
+}
