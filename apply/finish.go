@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
@@ -28,25 +29,35 @@ func (b *binding) finish(ctx context.Context) error {
 	if err := b.publishSymbols(); err != nil {
 		return err
 	}
-	for _, setup := range b.SetupsAmong(b.state().PendingSetups) {
-		writes := b.Writes(setup.Nodes)
-		err := b.changing(writes, func(b *record.Buffer) { b.Prepared = true }, func() (bool, error) {
-			err := b.step(ctx, setup.Nodes)
-			if err == nil {
-				err = b.collectSymbols(writes)
-			}
-			return err == nil, err
-		})
-		if err != nil {
-			return err
-		}
-		next := *b.state()
-		next.PendingSetups = next.PendingSetups[1:]
-		if err := b.recordDone(&next); err != nil {
-			return err
+	return b.runSetups(ctx)
+}
+
+// runSetups records twice, however many setups there are: all that they may change before, and what they did after.
+func (b *binding) runSetups(ctx context.Context) (err error) {
+	before := b.state()
+	setups := b.SetupsAmong(before.PendingSetups)
+	if len(setups) == 0 {
+		return nil
+	}
+	writes := make([][]int, len(setups))
+	for i, setup := range setups {
+		writes[i] = b.Writes(setup.Nodes)
+	}
+	if err := b.record(before.WithBuffers(slices.Concat(writes...), func(b *record.Buffer) { b.Prepared, b.Busy = true, true })); err != nil {
+		return err
+	}
+	begun := 0
+	for ; begun < len(setups) && err == nil; begun++ {
+		if err = b.step(ctx, setups[begun].Nodes); err == nil {
+			err = b.collectSymbols(writes[begun])
 		}
 	}
-	return nil
+	after := before.WithBuffers(slices.Concat(writes[:begun]...), func(b *record.Buffer) { b.Prepared = true })
+	if after.PendingSetups = nil; err != nil {
+		after = after.WithBuffers(writes[begun-1], func(b *record.Buffer) { b.HalfWritten = true })
+		after.PendingSetups = before.PendingSetups[begun-1:]
+	}
+	return errors.Join(err, b.recordDone(after))
 }
 
 // fill gives a buffer's home its initial contents.

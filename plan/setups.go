@@ -2,6 +2,8 @@ package plan
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/gplan-dev/gplan/graph"
 )
@@ -11,10 +13,13 @@ import (
 func (p *planner) diffSetups() {
 	pairs, taken := p.pairSetups()
 	r := p.newReruns(pairs)
-	unfinished := p.Prior.WithoutCode(func(program graph.Digest) bool { return p.new.Program(program) == nil }).PendingSetups
+	unfinished := map[graph.Address]bool{}
+	for _, address := range p.Prior.WithoutCode(func(program graph.Digest) bool { return p.new.Program(program) == nil }).PendingSetups {
+		unfinished[address] = true
+	}
 	for i, setup := range p.new.Setups {
 		if pair := pairs[i]; !pair.same || p.opts.Reset || p.replacesSetup(setup) || p.outdatesPointers(setup) ||
-			slices.Contains(unfinished, p.old.Setups[pair.old].Address) {
+			unfinished[p.old.Setups[pair.old].Address] {
 			r.run(i)
 		}
 	}
@@ -44,20 +49,41 @@ func (p *planner) diffSetups() {
 	for i, setup := range p.new.Setups {
 		if r.runs[i] {
 			p.Next.PendingSetups = append(p.Next.PendingSetups, setup.Address)
-			p.change(setup.Address, setup.Pos, either(pairs[i].old < 0, Created, Updated), nil)
+			p.change(setup.Address, setup.Pos, either(pairs[i].old < 0, Created, Updated), p.setupFields(pairs[i], setup))
 		}
 	}
 }
 
-// outdatesPointers reports whether a setup is given a buffer that it does not touch, and
-// so can only be storing the address of, and that buffer gets another address.
+// setupFields says how a setup differs from the old one in its place.
+func (p *planner) setupFields(pair setupPair, setup graph.Setup) (fields []Field) {
+	if pair.old < 0 || pair.same {
+		return nil
+	}
+	old, new := slices.Collect(graph.Walk(p.old.Setups[pair.old].Nodes)), slices.Collect(graph.Walk(setup.Nodes))
+	if len(old) != len(new) {
+		return []Field{{Name: "nodes", Before: strconv.Itoa(len(old)), After: strconv.Itoa(len(new))}}
+	}
+	for i, n := range new {
+		d := differ{planner: p, describe: true, byKernelCode: true}
+		d.node(old[i], n)
+		for _, field := range d.fields {
+			field.Name = strings.TrimPrefix(string(n.Address), string(setup.Address)+".") + " " + field.Name
+			fields = append(fields, field)
+		}
+	}
+	return fields
+}
+
+// outdatesPointers reports whether a setup may have stored the address of a buffer that gets
+// another: it is given the buffer, and either does not touch it or writes a table of u64.
 func (p *planner) outdatesPointers(setup graph.Setup) bool {
 	touched := p.Touches(setup.Nodes)
+	writesTable := slices.ContainsFunc(p.Writes(setup.Nodes), func(b int) bool { return p.new.Buffers[b].Type == graph.U64 })
 	for n := range graph.Walk(setup.Nodes) {
 		kernel, ok := n.Op.(*graph.Kernel)
 		for i := 0; ok && !n.Idle() && i < len(kernel.Args); i++ {
 			for _, pointer := range kernel.Args[i].Pointers {
-				if b, ok := p.Index[pointer.To.Buffer]; ok && !p.staysPut(b) && !slices.Contains(touched, b) {
+				if b, ok := p.Index[pointer.To.Buffer]; ok && !p.staysPut(b) && (writesTable || !slices.Contains(touched, b)) {
 					return true
 				}
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 
 	"github.com/urfave/cli/v3"
 
@@ -36,8 +35,6 @@ func runPlan(ctx context.Context, cmd *cli.Command) error {
 	switch {
 	case v.PlanFile == workspace.Pipe:
 		err = errors.New("a saved plan is a file, not a pipe")
-	case filepath.Ext(v.PlanFile) == ".hcl":
-		err = errors.New("-out would write the plan over a config; name a file such as edit.gplan")
 	case v.json && cmd.Bool("markdown"):
 		err = errors.New("-json and -markdown cannot share standard output")
 	case cmd.IsSet("from"):

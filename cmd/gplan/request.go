@@ -43,7 +43,7 @@ func newRequest(cmd *cli.Command, verb workspace.Verb) (workspace.Request, error
 		Approved: cmd.Bool("auto-approve"), Replays: cmd.Int64("replays"), Debug: cmd.Bool("debug"),
 		Options: plan.Options{Reset: cmd.Bool("reset"), Method: plan.Method(cmd.String("strategy")), Unoptimized: cmd.IsSet("optimize") && !cmd.Bool("optimize")},
 	}
-	var errs [6]error
+	var errs [7]error
 	_, errs[0] = devicespec.Parse(r.Device)
 	r.Variables, errs[1] = variables(cmd)
 	r.Feeds, errs[2] = transfers(cmd, "feed")
@@ -54,6 +54,7 @@ func newRequest(cmd *cli.Command, verb workspace.Verb) (workspace.Request, error
 	if r.Replays < 0 || r.Timeout < 0 {
 		errs[5] = errors.New("neither -replays nor -timeout can be negative")
 	}
+	errs[6] = spareConfigs(cmd, verb)
 	if len(r.Feeds) > 0 && !cmd.IsSet("replays") {
 		r.Replays = workspace.UntilFeedsEnd
 	}
@@ -65,6 +66,20 @@ func newRequest(cmd *cli.Command, verb workspace.Verb) (workspace.Request, error
 		r.Options.Replace = append(r.Options.Replace, address)
 	}
 	return r, errors.Join(errs[:]...)
+}
+
+// spareConfigs catches a PATH that was put where the name of a file to write belongs.
+func spareConfigs(cmd *cli.Command, verb workspace.Verb) error {
+	written := append(cmd.StringSlice("collect"), cmd.String("out"), cmd.String("save"), cmd.String("trace"))
+	if verb == workspace.Read {
+		written = append(written, cmd.String("file"))
+	}
+	for _, path := range written {
+		if filepath.Ext(path) == ".hcl" {
+			return fmt.Errorf("that would write over a config, %s: name another file", path)
+		}
+	}
+	return nil
 }
 
 // variables lists the values given, in rising precedence.
@@ -127,8 +142,6 @@ func splitTransfer(text string) (workspace.Transfer, bool) {
 func snapshots(cmd *cli.Command) (restore, save string, err error) {
 	if restore, save = cmd.String("restore"), cmd.String("save"); restore == workspace.Pipe || save == workspace.Pipe {
 		err = errors.New("a snapshot is a file, not a pipe")
-	} else if filepath.Ext(save) == ".hcl" {
-		err = errors.New("-save would write the snapshot over a config; name a file such as job.safetensors")
 	}
 	return restore, save, err
 }

@@ -58,9 +58,15 @@ func (b *Blueprint) PoolOf(buffer *graph.Buffer) Pool {
 	return b.Pools[slices.IndexFunc(b.Pools, func(p Pool) bool { return p.Device == buffer.Device && p.Host == buffer.Host })]
 }
 
-// SetupsAmong lists the optimized setups that have one of the addresses.
+// SetupsAmong lists the optimized setups at some addresses, which are in the same order.
 func (b *Blueprint) SetupsAmong(addresses []graph.Address) []graph.Setup {
-	return slices.DeleteFunc(slices.Clone(b.Optimized.Setups), func(s graph.Setup) bool { return !slices.Contains(addresses, s.Address) })
+	var setups []graph.Setup
+	for _, setup := range b.Optimized.Setups {
+		if len(addresses) > 0 && addresses[0] == setup.Address {
+			setups, addresses = append(setups, setup), addresses[1:]
+		}
+	}
+	return setups
 }
 
 // Stored reports whether a buffer has a place in an arena of the state.

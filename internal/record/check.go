@@ -50,10 +50,14 @@ func (s *State) check() error {
 			return inconsistent("output." + graph.Address(o.Name))
 		}
 	}
-	for _, pending := range s.PendingSetups {
-		if !slices.ContainsFunc(g.Setups, func(setup graph.Setup) bool { return setup.Address == pending }) {
-			return inconsistent(pending)
+	pending := s.PendingSetups
+	for _, setup := range g.Setups {
+		if len(pending) > 0 && pending[0] == setup.Address {
+			pending = pending[1:]
 		}
+	}
+	if len(pending) > 0 {
+		return inconsistent(pending[0])
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ type Header struct {
 	Unoptimized bool `json:"unoptimized,omitempty"`
 	// Replays counts the finished replays since the graph was created or reset.
 	Replays int64 `json:"replays"`
-	// PendingSetups have yet to run to their end.
+	// PendingSetups have yet to run to their end. They are in the order of the graph's.
 	PendingSetups []graph.Address `json:"pending_setups,omitempty"`
 	// Stopped says that the device was freed, after its data was saved.
 	Stopped bool `json:"stopped,omitempty"`

@@ -49,10 +49,13 @@ func (s *State) WithoutCode(unloaded func(program graph.Digest) bool) *State {
 		return s
 	}
 	read, written := touched(s.Graph.Nodes)
-	next := *s
+	next, already := *s, s.PendingSetups
 	next.PendingSetups = nil
 	for _, setup := range s.Graph.Setups {
-		pending := slices.Contains(s.PendingSetups, setup.Address)
+		pending := len(already) > 0 && already[0] == setup.Address
+		if pending {
+			already = already[1:]
+		}
 		_, filled := touched(setup.Nodes)
 		for variable := range filled {
 			pending = pending || tables[variable] && read[variable] && !written[variable]

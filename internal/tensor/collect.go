@@ -3,6 +3,7 @@ package tensor
 import (
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -26,7 +27,7 @@ func CreateCollector(to Pattern, key string, t graph.Type, shape graph.Shape) (C
 	if err := CheckOutput(path, t, shape); err != nil {
 		return nil, err
 	}
-	if before, verb, after := cutVerb(to.Text); verb != "" {
+	if before, verb, after := to.cutVerb(); verb != "" {
 		return &series{create: func(index int) (*Writer, error) {
 			return Create(to.resolve(before+fmt.Sprintf(verb, index)+after), key, t, shape)
 		}}, nil
@@ -43,13 +44,19 @@ func CreateCollector(to Pattern, key string, t graph.Type, shape graph.Shape) (C
 	return &stack{w: w, key: key, typ: t, shape: most}, nil
 }
 
-// cutVerb splits a path around its last %d, %4d or %04d.
-func cutVerb(path string) (before, verb, after string) {
+// cutVerb splits the text around its last %d, %4d or %04d, unless that is in the name of a folder that exists.
+func (p Pattern) cutVerb() (before, verb, after string) {
+	path := p.Text
 	for end := len(path); ; {
 		if end = strings.LastIndexByte(path[:end], '%'); end < 0 {
 			return path, "", ""
 		}
 		if after, ok := strings.CutPrefix(strings.TrimLeft(path[end+1:], "0123456789"), "d"); ok {
+			if rest, _, inFolder := strings.Cut(after, "/"); inFolder {
+				if _, err := os.Stat(p.resolve(path[:len(path)-len(after)] + rest)); err == nil {
+					return path, "", ""
+				}
+			}
 			return path[:end], path[end : len(path)-len(after)], after
 		}
 	}

@@ -72,7 +72,7 @@ func (f *Files) Wait(ctx context.Context, paths []string, since time.Time) error
 		case <-settled:
 			return nil
 		case c := <-f.changes:
-			config := filepath.Ext(c.path) == ".hcl" && watched[filepath.Dir(c.path)]
+			config := isConfig(filepath.Base(c.path)) && watched[filepath.Dir(c.path)]
 			if c.path != "" && !watched[c.path] && !f.between[c.path] && !config && !matchesAny(paths, c.path) {
 				continue
 			}
@@ -84,6 +84,9 @@ func (f *Files) Wait(ctx context.Context, paths []string, since time.Time) error
 	}
 	return nil
 }
+
+// isConfig passes over hidden files, such as an editor's lock, as a load does.
+func isConfig(name string) bool { return filepath.Ext(name) == ".hcl" && name[0] != '.' }
 
 // matchesAny takes the last element of each path as a pattern, which is for folders alone if it ends in a slash.
 func matchesAny(paths []string, changed string) bool {
@@ -158,7 +161,7 @@ func modifiedSince(path string, since time.Time) bool {
 	// A path that is no folder has no entries.
 	entries, _ := os.ReadDir(path)
 	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".hcl" && between(filepath.Join(path, entry.Name())) {
+		if isConfig(entry.Name()) && between(filepath.Join(path, entry.Name())) {
 			return true
 		}
 	}

@@ -104,6 +104,7 @@ func TestFolderChangesWithItsConfigsAlone(t *testing.T) {
 	r := newRig(t, ".")
 	r.expectNone()
 	r.write("out.npy", "1")
+	r.write(".#main.hcl", "1")
 	r.write(".gplan/state.json", "1")
 	r.expectNone()
 	r.write("new.hcl", "1")

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/gplan-dev/gplan/apply"
 	"github.com/gplan-dev/gplan/internal/tensor"
@@ -70,6 +71,11 @@ func (j *job) openCollector(engine *apply.Engine, transfer Transfer) (tensor.Col
 	}
 	if transfer.Path == Pipe {
 		return tensor.StreamCollector(pipe{j}, "standard output", b.Type, b.Shape), nil
+	}
+	for _, output := range engine.State().Graph().Outputs {
+		if output.File == transfer.pattern().String() {
+			return nil, fmt.Errorf("%s would be collected in the file of output.%s, which is saved over it", b.Address, output.Name)
+		}
 	}
 	return tensor.CreateCollector(transfer.pattern(), string(b.Address), b.Type, b.Shape)
 }

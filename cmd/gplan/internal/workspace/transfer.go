@@ -15,6 +15,7 @@ func (j *job) read(engine *apply.Engine) error {
 	if err != nil {
 		return err
 	}
+	defer j.cancelAfter(j.Timeout)()
 	return j.export(engine, b.Region(), j.Transfer.Path, string(b.Address), b.Type, b.Shape)
 }
 
