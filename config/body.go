@@ -35,6 +35,9 @@ func (t *task) openScopes() bool {
 	parts := 0
 	for _, b := range bodies {
 		parts += len(c.instances) * len(b.decls)
+		if n := int64(len(c.instances)); n > 1 && n*fewestInstances(b.decls) > maxInstances {
+			t.pass.tooMany(c.place)
+		}
 	}
 	if c.scope.depth >= syntax.MaxDepth+1 {
 		t.Budget.Stop(c.place.Errorf("Nested too deeply", "Blocks and modules may nest at most %d deep.", syntax.MaxDepth))

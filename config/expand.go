@@ -47,6 +47,27 @@ func (p *pass) roomForParts(at syntax.Place, more int) bool {
 	return !p.budget.Exhausted()
 }
 
+// fewestInstances is how many nodes and buffers some declarations are sure to make, going by literal
+// counts, up to just past the limit. Nested counts are thus refused before a million bodies are opened.
+func fewestInstances(decls []*syntax.Decl) (total int64) {
+	for _, decl := range decls {
+		var count, each int64 = 1, 0
+		if repeat := decl.Repeat; repeat != nil {
+			if count = 0; repeat.Name == "count" && repeat.Expr.Form == syntax.Literal {
+				count, _ = repeat.Expr.Value.Small()
+			}
+		}
+		if decl.Kind.IsNode() || decl.Kind == syntax.Buffer {
+			each = 1
+		}
+		if decl.Kind.HoldsBody() {
+			each += fewestInstances(decl.Block.Decls)
+		}
+		total = min(total+min(max(count, 0), maxInstances+1)*each, maxInstances+1)
+	}
+	return total
+}
+
 // expand works out the cell's instances, and reports whether they changed.
 func (t *task) expand() bool {
 	c := t.cell

@@ -50,6 +50,7 @@ func TestAbsurdInputNamesItsLimit(t *testing.T) {
 		"fors":          {outputOf("[for a in range(1e4) : [for b in range(1e4) : [for c in range(1e4) : a + b + c if false]]]"), "200,000,000 steps"},
 		"count":         {bump("k", "buffer.x", "count = 1e30"), "1,000,000 nodes"},
 		"counts":        {many(many(bump("k", "buffer.x", "count = 1000"))), "1,000,000 nodes"},
+		"bodies":        {many(many(many(bump("k", "buffer.x")))), "1,000,000 nodes and buffers."},
 		"shape":         {block(`buffer "b"`, `type = "f32"`, "shape = [4294967296, 4294967296, 0]"), "256 TiB"},
 		"recursion":     {block(`module "m"`, `source = "."`), "recursive"},
 	} {
