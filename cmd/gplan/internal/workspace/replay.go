@@ -63,14 +63,19 @@ func (j *job) replayFrames(engine *apply.Engine, f *frames) error {
 		j.response.Replays, err = engine.ReplayWith(j.ctx, f.Replays)
 		return err
 	})
-	// The replays that finished cannot be had again, so their frames and outputs are kept whatever followed.
-	if err == nil || j.response.Replays > 0 && engine.Err() == nil {
-		err = errors.Join(err, f.commit(), j.saveOutputs(engine))
+	// The replays that finished cannot be had again, so their frames are kept whatever followed.
+	partial := err != nil && j.response.Replays > 0 && engine.Err() == nil
+	if err == nil || partial {
+		err = errors.Join(err, f.commit())
+	}
+	if err != nil && j.Replays > 1 && (j.response.Replays > 0 || j.ctx.Err() != nil) {
+		err = fmt.Errorf("stopped after %d replays: %w", j.response.Replays, err)
+	}
+	// A daemon's output files follow its data. Those of a batch job say that it finished.
+	if err == nil || partial && j.keeper != nil {
+		err = errors.Join(err, j.saveOutputs(engine))
 	}
 	if err != nil {
-		if j.Replays > 1 && (j.response.Replays > 0 || j.ctx.Err() != nil) {
-			err = fmt.Errorf("stopped after %d replays: %w", j.response.Replays, err)
-		}
 		return err
 	}
 	return j.readOutputs(engine)
