@@ -12,6 +12,7 @@ import (
 
 	"github.com/gplan-dev/gplan/driver"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/extent"
 	"github.com/gplan-dev/gplan/internal/spell"
 )
 
@@ -170,11 +171,12 @@ func (m memory) zeros() bool { return bytes.Count(m.contents, []byte{0}) == len(
 
 // checkOverlap refuses two names for one memory, between whose uses a graph would put no edge.
 func (r *Recording) checkOverlap() error {
-	sorted := slices.SortedStableFunc(slices.Values(r.buffers), func(a, b *memory) int { return cmp.Compare(a.at, b.at) })
-	for i := 1; i < len(sorted); i++ {
-		if low, high := sorted[i-1], sorted[i]; low.at != 0 && high.at-low.at < driver.Pointer(len(low.contents)) {
-			return fmt.Errorf("%s and %s overlap on the device; add that memory once, and pass views of it", low.address(), high.address())
-		}
+	var supplied []extent.Extent
+	for _, m := range r.buffers {
+		supplied = append(supplied, extent.Extent{Buffer: m.address(), Start: uint64(m.at), Size: uint64(len(m.contents))})
+	}
+	if low, high, found := extent.Overlap(supplied); found {
+		return fmt.Errorf("%s and %s overlap on the device; add that memory once, and pass views of it", low, high)
 	}
 	return nil
 }

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/gplan-dev/gplan/config/internal/syntax"
 	"github.com/gplan-dev/gplan/config/internal/value"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/loading"
 )
 
 // openScopes gives each instance its scopes, and reports whether they are other ones than before.
@@ -99,7 +99,7 @@ func (t *task) moduleSource() *source {
 	if !t.check("source", t.at("source"), err) || from.broken {
 		return nil
 	}
-	if filepath.Dir(path) == t.scope.source.path && strings.HasSuffix(path, ".hcl") && filepath.Base(path)[0] != '.' {
+	if filepath.Dir(path) == t.scope.source.path && loading.IsConfig(filepath.Base(path)) {
 		t.warn(t.at("source"), "Module read twice", "Every .hcl file of this folder is part of it, so the blocks of %s count outside the module too. "+
 			"Move the file to a folder of its own.", filepath.Base(path))
 	}

@@ -10,11 +10,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/gplan-dev/gplan/config/internal/syntax"
 	"github.com/gplan-dev/gplan/graph"
+	"github.com/gplan-dev/gplan/internal/loading"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -58,8 +58,7 @@ func hclFiles(path string) ([]string, error) {
 	entries, err := os.ReadDir(path)
 	var paths []string
 	for _, entry := range entries {
-		// Editors keep their locks and backups under names that start with a dot.
-		if name := entry.Name(); strings.HasSuffix(name, ".hcl") && name[0] != '.' && !entry.IsDir() {
+		if name := entry.Name(); loading.IsConfig(name) && !entry.IsDir() {
 			paths = append(paths, filepath.Join(path, name))
 		}
 	}

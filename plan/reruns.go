@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/gplan-dev/gplan/graph"
@@ -14,13 +13,12 @@ type reruns struct {
 	*planner
 	pairs []setupPair
 	runs  []bool
-	// writes holds the buffers that each setup writes, in ascending order.
-	writes [][]int
-	// users holds the setups that touch each buffer, and lastWriter the last unchanged one that writes it.
-	users      map[int][]int
+	// touches and writes hold the buffers of each setup, in ascending order.
+	touches, writes [][]int
+	// users holds the setups that touch each buffer, less those that runUsers has taken off the end.
+	users map[int][]int
+	// lastWriter is the last unchanged setup that writes each buffer.
 	lastWriter map[int]int
-	// idle is what is left of users once those that were told of a change are taken off the end.
-	idle map[int][]int
 	// starting are the setups that are to run, and whose effects have yet to be followed.
 	starting []int
 }
@@ -28,17 +26,16 @@ type reruns struct {
 func (p *planner) newReruns(pairs []setupPair) *reruns {
 	r := &reruns{planner: p, pairs: pairs, runs: make([]bool, len(p.new.Setups)), users: map[int][]int{}, lastWriter: map[int]int{}}
 	for i, setup := range p.new.Setups {
-		for _, b := range p.Touches(setup.Nodes) {
+		r.touches, r.writes = append(r.touches, p.Touches(setup.Nodes)), append(r.writes, p.Writes(setup.Nodes))
+		for _, b := range r.touches[i] {
 			r.users[b] = append(r.users[b], i)
 		}
-		r.writes = append(r.writes, p.Writes(setup.Nodes))
 		for _, b := range r.writes[i] {
 			if pairs[i].same {
 				r.lastWriter[b] = i
 			}
 		}
 	}
-	r.idle = maps.Clone(r.users)
 	return r
 }
 
@@ -48,6 +45,7 @@ func (r *reruns) writer(setup, buffer int) bool {
 }
 
 // reordered reports whether a setup that writes a buffer has changed places with another that touches it.
+// It is asked before runUsers is, for that buffer.
 func (r *reruns) reordered(buffer int) bool {
 	latest, latestWriter := -1, -1
 	for _, i := range r.users[buffer] {
@@ -70,7 +68,7 @@ func (r *reruns) run(i int) {
 
 // runUsers runs the setups that touch a buffer, from one on.
 func (r *reruns) runUsers(b, first int) {
-	for users := r.idle[b]; len(users) > 0 && users[len(users)-1] >= first; r.idle[b] = users {
+	for users := r.users[b]; len(users) > 0 && users[len(users)-1] >= first; r.users[b] = users {
 		r.run(users[len(users)-1])
 		users = users[:len(users)-1]
 	}
@@ -80,7 +78,7 @@ func (r *reruns) runUsers(b, first int) {
 func (r *reruns) spread() {
 	for ; len(r.starting) > 0; r.starting = r.starting[1:] {
 		i := r.starting[0]
-		for _, b := range r.Touches(r.new.Setups[i].Nodes) {
+		for _, b := range r.touches[i] {
 			// A buffer starts over unless it is as a fresh build would have it at this setup's turn.
 			last, changed := r.lastWriter[b]
 			if condition := r.Next.Buffers[b]; changed && last >= i && condition.Prepared && !condition.Written {
@@ -110,4 +108,21 @@ func (r *reruns) startOver(b int) {
 		f.action = Refilled
 	}
 	r.runUsers(b, 0)
+}
+
+// outdatesPointers reports whether a setup may have stored the address of a buffer that gets
+// another: it is given the buffer, and either does not touch it or writes a table of u64.
+func (r *reruns) outdatesPointers(setup int) bool {
+	writesTable := slices.ContainsFunc(r.writes[setup], func(b int) bool { return r.new.Buffers[b].Type == graph.U64 })
+	for n := range graph.Walk(r.new.Setups[setup].Nodes) {
+		kernel, ok := n.Op.(*graph.Kernel)
+		for i := 0; ok && !n.Idle() && i < len(kernel.Args); i++ {
+			for _, pointer := range kernel.Args[i].Pointers {
+				if b, ok := r.Index[pointer.To.Buffer]; ok && !r.staysPut(b) && (writesTable || !slices.Contains(r.touches[setup], b)) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }

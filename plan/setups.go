@@ -18,7 +18,7 @@ func (p *planner) diffSetups() {
 		unfinished[address] = true
 	}
 	for i, setup := range p.new.Setups {
-		if pair := pairs[i]; !pair.same || p.opts.Reset || p.replacesSetup(setup) || p.outdatesPointers(setup) ||
+		if pair := pairs[i]; !pair.same || p.opts.Reset || p.replacesSetup(setup) || r.outdatesPointers(i) ||
 			unfinished[p.old.Setups[pair.old].Address] {
 			r.run(i)
 		}
@@ -72,24 +72,6 @@ func (p *planner) setupFields(pair setupPair, setup graph.Setup) (fields []Field
 		}
 	}
 	return fields
-}
-
-// outdatesPointers reports whether a setup may have stored the address of a buffer that gets
-// another: it is given the buffer, and either does not touch it or writes a table of u64.
-func (p *planner) outdatesPointers(setup graph.Setup) bool {
-	touched := p.Touches(setup.Nodes)
-	writesTable := slices.ContainsFunc(p.Writes(setup.Nodes), func(b int) bool { return p.new.Buffers[b].Type == graph.U64 })
-	for n := range graph.Walk(setup.Nodes) {
-		kernel, ok := n.Op.(*graph.Kernel)
-		for i := 0; ok && !n.Idle() && i < len(kernel.Args); i++ {
-			for _, pointer := range kernel.Args[i].Pointers {
-				if b, ok := p.Index[pointer.To.Buffer]; ok && !p.staysPut(b) && (writesTable || !slices.Contains(touched, b)) {
-					return true
-				}
-			}
-		}
-	}
-	return false
 }
 
 // replacesSetup reports whether a setup, or one of its nodes, is to be replaced.

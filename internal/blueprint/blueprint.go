@@ -61,10 +61,8 @@ func (b *Blueprint) PoolOf(buffer *graph.Buffer) Pool {
 // SetupsAmong lists the optimized setups at some addresses, which are in the same order.
 func (b *Blueprint) SetupsAmong(addresses []graph.Address) []graph.Setup {
 	var setups []graph.Setup
-	for _, setup := range b.Optimized.Setups {
-		if len(addresses) > 0 && addresses[0] == setup.Address {
-			setups, addresses = append(setups, setup), addresses[1:]
-		}
+	for _, i := range record.SetupsAmong(b.Optimized.Setups, addresses) {
+		setups = append(setups, b.Optimized.Setups[i])
 	}
 	return setups
 }

@@ -1,7 +1,9 @@
-// Package loading has the options of a load that only the command sets.
+// Package loading is what the command shares with package config, and no other program needs.
 package loading
 
 import (
+	"strings"
+
 	"github.com/gplan-dev/gplan/graph"
 )
 
@@ -18,3 +20,7 @@ type Options struct {
 	// compiled code. Nil stands for this process's.
 	Env []string
 }
+
+// IsConfig reports whether a file with this name is part of its folder's workspace.
+// Editors keep their locks and backups under names that start with a dot.
+func IsConfig(name string) bool { return strings.HasSuffix(name, ".hcl") && name[0] != '.' }

@@ -50,14 +50,8 @@ func (s *State) check() error {
 			return inconsistent("output." + graph.Address(o.Name))
 		}
 	}
-	pending := s.PendingSetups
-	for _, setup := range g.Setups {
-		if len(pending) > 0 && pending[0] == setup.Address {
-			pending = pending[1:]
-		}
-	}
-	if len(pending) > 0 {
-		return inconsistent(pending[0])
+	if found := len(SetupsAmong(g.Setups, s.PendingSetups)); found < len(s.PendingSetups) {
+		return inconsistent(s.PendingSetups[found])
 	}
 	return nil
 }

@@ -119,6 +119,17 @@ func (s *State) WithBuffers(indexes []int, change func(*Buffer)) *State {
 	return &next
 }
 
+// SetupsAmong lists the indexes of the setups at some addresses, which are in the same order.
+// It stops short at an address that is missing or out of order.
+func SetupsAmong(setups []graph.Setup, addresses []graph.Address) (indexes []int) {
+	for i := 0; i < len(setups) && len(indexes) < len(addresses); i++ {
+		if setups[i].Address == addresses[len(indexes)] {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
 // Settled returns the state with no fill or setup left to do.
 func (s *State) Settled() *State {
 	next := s.WithBuffers(s.Indexes(func(b Buffer) bool { return b.Pending }), func(b *Buffer) { b.Pending = false })

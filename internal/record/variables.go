@@ -49,13 +49,10 @@ func (s *State) WithoutCode(unloaded func(program graph.Digest) bool) *State {
 		return s
 	}
 	read, written := touched(s.Graph.Nodes)
-	next, already := *s, s.PendingSetups
+	next, already := *s, SetupsAmong(s.Graph.Setups, s.PendingSetups)
 	next.PendingSetups = nil
-	for _, setup := range s.Graph.Setups {
-		pending := len(already) > 0 && already[0] == setup.Address
-		if pending {
-			already = already[1:]
-		}
+	for i, setup := range s.Graph.Setups {
+		_, pending := slices.BinarySearch(already, i)
 		_, filled := touched(setup.Nodes)
 		for variable := range filled {
 			pending = pending || tables[variable] && read[variable] && !written[variable]

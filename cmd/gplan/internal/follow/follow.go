@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/gplan-dev/gplan/internal/loading"
 )
 
 // change is news of one path.
@@ -72,7 +74,7 @@ func (f *Files) Wait(ctx context.Context, paths []string, since time.Time) error
 		case <-settled:
 			return nil
 		case c := <-f.changes:
-			config := isConfig(filepath.Base(c.path)) && watched[filepath.Dir(c.path)]
+			config := loading.IsConfig(filepath.Base(c.path)) && watched[filepath.Dir(c.path)]
 			if c.path != "" && !watched[c.path] && !f.between[c.path] && !config && !matchesAny(paths, c.path) {
 				continue
 			}
@@ -84,9 +86,6 @@ func (f *Files) Wait(ctx context.Context, paths []string, since time.Time) error
 	}
 	return nil
 }
-
-// isConfig passes over hidden files, such as an editor's lock, as a load does.
-func isConfig(name string) bool { return filepath.Ext(name) == ".hcl" && name[0] != '.' }
 
 // matchesAny takes the last element of each path as a pattern, which is for folders alone if it ends in a slash.
 func matchesAny(paths []string, changed string) bool {
@@ -161,7 +160,7 @@ func modifiedSince(path string, since time.Time) bool {
 	// A path that is no folder has no entries.
 	entries, _ := os.ReadDir(path)
 	for _, entry := range entries {
-		if isConfig(entry.Name()) && between(filepath.Join(path, entry.Name())) {
+		if loading.IsConfig(entry.Name()) && between(filepath.Join(path, entry.Name())) {
 			return true
 		}
 	}

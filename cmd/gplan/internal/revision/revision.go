@@ -35,13 +35,11 @@ func Plan(at workspace.Location, revision string, request workspace.Request, tel
 	}
 
 	now := load(path, request.Variables, nil)
+	then := side{undeclared: now.undeclared}
 	if now.graph != nil && t.holds(path) {
 		for _, name := range t.untrackedConfigs(now.graph) {
 			tell(workspace.Event{Note: fmt.Sprintf("%s is not tracked, so it counts on both sides. To see it as a change, git add it.", name)})
 		}
-	}
-	then := side{undeclared: now.undeclared}
-	if now.graph != nil && t.holds(path) {
 		then = load(t.then(path), t.variables(request.Variables), t.knownFiles(now.graph))
 		if then.graph == nil {
 			tell(workspace.Event{Diagnostics: t.errors(then.diagnostics)})

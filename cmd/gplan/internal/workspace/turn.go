@@ -110,11 +110,10 @@ func (j *job) limited(phase Phase, work func() error) error {
 
 // cancelAfter times the verb out, if the request has a timeout and stop is not called first.
 func (j *job) cancelAfter(left time.Duration) (stop func() bool) {
-	return time.AfterFunc(left, func() {
-		if j.Timeout > 0 {
-			j.cancel(fmt.Errorf("timed out after %s", j.Timeout))
-		}
-	}).Stop
+	if j.Timeout <= 0 {
+		return func() bool { return false }
+	}
+	return time.AfterFunc(left, func() { j.cancel(fmt.Errorf("timed out after %s", j.Timeout)) }).Stop
 }
 
 // abandonAfter waits longer for a verb that writes to a pipe, as it may be the reader that is slow.
