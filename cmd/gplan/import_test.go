@@ -28,8 +28,20 @@ func TestImportOnAGPU(t *testing.T) {
 					t.Errorf("with %v: %v\n%s", flags, err, output)
 				} else if output, err := exec.Command("gplan", "test", out).CombinedOutput(); err != nil && !refused {
 					t.Errorf("with %v, the checks fail: %v\n%s", flags, err, output)
+				} else if name == "indirect" && flags[0] == "-source" {
+					resultDependsOn(t, out, "term", "factor")
 				}
 			}
 		})
+	}
+}
+
+// resultDependsOn shows that a workspace computes its result, and does not copy it from the record.
+func resultDependsOn(t *testing.T, workspace string, variables ...string) {
+	for _, name := range variables {
+		output, err := exec.Command("gplan", "test", workspace, "-var", name+"=9").CombinedOutput()
+		if err == nil || !strings.Contains(string(output), "FAIL") {
+			t.Errorf("with another %s, the checks do not fail: %v\n%s", name, err, output)
+		}
 	}
 }

@@ -249,15 +249,6 @@ func TestNodesStayInOrderIfAViewLeavesOutTheEndOfABuffer(t *testing.T) {
 	}
 }
 
-// Here the first launch is given x twice, so the recorder would not have seen it change step.
-func TestAWriteThatMayBeAKernelsIsNamed(t *testing.T) {
-	record, opts := open(t, "inplace"), withSource(t, "inplace")
-	first := record.Events[slices.IndexFunc(record.Events, func(e calls.Event) bool { return e.Launch != nil })].Launch
-	first.Args[1] = first.Args[0]
-	report, _ := lift.Import(record, opts) // the results are no longer the program's
-	contains(t, strings.Join(report.Warnings, "\n"), "A change to buffer.step was taken for the host's")
-}
-
 // The layout here says that one array of heat is an input, and the other scratch memory or a weight.
 func TestACallHasInputsWeightsAndScratchMemory(t *testing.T) {
 	record := open(t, "window")

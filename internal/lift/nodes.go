@@ -78,27 +78,7 @@ func (d *draft) addNodes() error {
 	if frozen > 0 {
 		d.warnf("The host read %s and then launched more. Whatever it decided from that is frozen: the workspace repeats this run's launches and uploads for any data.", someOf(read[:frozen]))
 	}
-	if doubtful := d.doubtfulWrites(); doubtful != nil {
-		d.warnf("A change to %s was taken for the host's, and the workspace repeats its values. If a kernel made it through a stored pointer, that is right only for this run's data.", someOf(doubtful))
-	}
 	return nil
-}
-
-// doubtfulWrites lists the buffers that changed in place after a launch that was not given them.
-// The recorder may not have looked at them then, so it cannot tell whether the host or that kernel wrote them.
-func (d *draft) doubtfulWrites() (doubtful []*buffer) {
-	launches, givenTo := 0, map[*buffer]int{}
-	for _, s := range d.steps {
-		if s.launch != nil {
-			launches++
-			for _, b := range s.launch.given() {
-				givenTo[b] = launches
-			}
-		} else if t := s.transfer; t != nil && t.inPlace && t.isUpload() && t.to.buffer.variable == nil && givenTo[t.to.buffer] < launches {
-			doubtful = append(doubtful, t.to.buffer)
-		}
-	}
-	return doubtful
 }
 
 // someOf names a few buffers.

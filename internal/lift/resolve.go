@@ -55,8 +55,6 @@ type transfer struct {
 	pointers []pointer
 	// birth is an upload of what memory held when it entered the record, and final a download of what it held in the end.
 	birth, final bool
-	// inPlace is a change to managed or mapped memory that no call made.
-	inPlace bool
 }
 
 func (t *transfer) isUpload() bool   { return t.from.buffer == nil && t.element == nil }
@@ -151,7 +149,7 @@ func (r *resolver) take(e calls.Event) error {
 	case e.Launch != nil:
 		return r.takeLaunch(e.Launch)
 	case e.Copy != nil:
-		return r.takeTransfer(e.Call, &transfer{Extent: e.Copy.Extent, inPlace: e.Call == ""}, e.Copy.To, e.Copy.From, e.Copy.Data)
+		return r.takeTransfer(e.Call, &transfer{Extent: e.Copy.Extent}, e.Copy.To, e.Copy.From, e.Copy.Data)
 	case e.Fill != nil:
 		return r.takeTransfer(e.Call, &transfer{Extent: e.Fill.Extent, element: e.Fill.Element}, e.Fill.To, calls.Place{Host: true}, calls.Bytes{})
 	case e.Final != nil:

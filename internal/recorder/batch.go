@@ -19,6 +19,8 @@ type batch struct {
 	events []calls.Event
 	// shared is the host-visible memory that the work touches.
 	shared []*tracked
+	// launches says that the work has a kernel.
+	launches bool
 	// hostChanges says that the work so far may change the host's memory, which a later upload would then read.
 	hostChanges bool
 	// freed is what a graph's own nodes free.
@@ -58,18 +60,24 @@ func (b *batch) prepare(k work) {
 	b.events = append(b.events, e)
 }
 
-func (b *batch) touch(a *allocation) *tracked {
+func (b *batch) touch(a *allocation) {
 	t := b.window.reach(a)
-	if t.hostVisible() && !slices.Contains(b.shared, t) {
-		b.shared = append(b.shared, t)
+	if t.hostVisible() && t.batch != b {
+		t.batch, b.shared = b, append(b.shared, t)
 	}
-	return t
+}
+
+func (b *batch) touchExposed() {
+	for _, t := range b.window.exposed {
+		b.touch(t.allocation)
+	}
 }
 
 func (b *batch) prepareLaunch(k work) {
+	b.launches = true
 	give := func(a *allocation) {
 		if a != nil {
-			b.touch(a).launched = true
+			b.window.expose(b.window.reach(a))
 		}
 	}
 	for _, variable := range k.kernel.module.variables {
@@ -88,9 +96,6 @@ func (b *batch) prepareLaunch(k work) {
 				b.sample(t)
 			}
 		}
-	}
-	for _, t := range b.window.stored {
-		b.touch(t.allocation)
 	}
 }
 
@@ -147,12 +152,20 @@ func gather(p calls.Place, e calls.Extent) []byte {
 	return data
 }
 
+// takeHostWrites records what the host has written in place to the memory that the work may touch.
+// A pointer among those writes may expose more memory, which then has its turn.
 func (b *batch) takeHostWrites() {
-	if len(b.shared) > 0 {
+	for taken := 0; ; {
+		if b.launches {
+			b.touchExposed()
+		}
+		if taken == len(b.shared) {
+			return
+		}
 		b.window.check(b.window.gpu.await(b.stream)) // for a host function, or a copy to the host
-	}
-	for _, t := range b.shared {
-		b.window.takeHostWrites(t)
+		for ; taken < len(b.shared); taken++ {
+			b.window.takeHostWrites(b.shared[taken])
+		}
 	}
 }
 

@@ -16,7 +16,7 @@ type node struct {
 	handle   address
 	work     []work
 	disabled bool
-	// index is its place among the graph's nodes, by which an update pairs it.
+	// index is the same for the two nodes that an update pairs.
 	index int
 	// children are the nodes of a child graph.
 	children []*node
@@ -64,18 +64,13 @@ func (r *graphReader) readGraph(graph address) []*node {
 	handles, err := r.gpu.list(func(handles []address, count *int) error {
 		return r.gpu.call("cuGraphGetNodes", uintptr(graph), uintptr(unsafe.Pointer(unsafe.SliceData(handles))), uintptr(unsafe.Pointer(count)))
 	})
-	index := map[address]int{}
-	for i, handle := range handles {
-		index[handle] = i
-	}
+	dependencies := map[address][]address{}
 	var nodes []*node
 	var visit func(handle address)
 	visit = func(handle address) {
-		i, waiting := index[handle]
-		if !waiting {
+		if _, visited := dependencies[handle]; visited {
 			return
 		}
-		delete(index, handle)
 		earlier, listErr := r.gpu.list(func(handles []address, count *int) error {
 			var edges []uint64 // each is a CUgraphEdgeData
 			if handles != nil {
@@ -84,10 +79,11 @@ func (r *graphReader) readGraph(graph address) []*node {
 			return r.gpu.call("cuGraphNodeGetDependencies_v2", uintptr(handle), uintptr(unsafe.Pointer(unsafe.SliceData(handles))),
 				uintptr(unsafe.Pointer(unsafe.SliceData(edges))), uintptr(unsafe.Pointer(count)))
 		})
+		dependencies[handle] = earlier
 		for _, other := range earlier {
 			visit(other)
 		}
-		n := &node{handle: handle, index: i}
+		n := &node{handle: handle}
 		nodes, err = append(nodes, n), cmp.Or(err, listErr, r.readNode(n))
 	}
 	for _, handle := range handles {
@@ -96,7 +92,38 @@ func (r *graphReader) readGraph(graph address) []*node {
 	if err != nil {
 		return []*node{{work: []work{{refusal: err}}}}
 	}
+	index := pairingOrder(handles, dependencies)
+	for _, n := range nodes {
+		n.index = index[n.handle]
+	}
 	return nodes
+}
+
+// pairingOrder numbers a graph's nodes as cuGraphExecUpdate pairs them: back from each exit node in turn,
+// along the edges in their order. The order in which the other nodes were made plays no part.
+func pairingOrder(handles []address, dependencies map[address][]address) map[address]int {
+	followed := map[address]bool{}
+	for _, earlier := range dependencies {
+		for _, handle := range earlier {
+			followed[handle] = true
+		}
+	}
+	index := map[address]int{}
+	var visit func(handle address)
+	visit = func(handle address) {
+		if _, numbered := index[handle]; !numbered {
+			index[handle] = len(index)
+			for _, other := range dependencies[handle] {
+				visit(other)
+			}
+		}
+	}
+	for _, handle := range handles {
+		if !followed[handle] {
+			visit(handle)
+		}
+	}
+	return index
 }
 
 func (r *graphReader) readNode(n *node) error {

@@ -5,7 +5,6 @@ package recorder
 import (
 	"bytes"
 	"io"
-	"slices"
 
 	"github.com/gplan-dev/gplan/internal/calls"
 )
@@ -29,11 +28,15 @@ func (w *window) follow(targets []*allocation) {
 			_, further := w.take(a)
 			targets = append(targets, further...)
 		}
-		t := w.reached[a]
-		t.launched = true
-		if t.hostVisible() && !slices.Contains(w.stored, t) {
-			w.stored = append(w.stored, t)
-		}
+		w.expose(w.reached[a])
+	}
+}
+
+// expose notes that kernels have some memory's address, or can find it.
+func (w *window) expose(t *tracked) {
+	t.launched = true
+	if t.hostVisible() && !t.exposed {
+		t.exposed, w.exposed = true, append(w.exposed, t)
 	}
 }
 

@@ -31,6 +31,8 @@ type recorder struct {
 	code      *code
 	recording *recording
 	watched   map[uint32]*watch
+	// deaf is why CUPTI does not report all the watched functions, if it does not.
+	deaf error
 
 	// turn is held from before a call until after it, by the thread whose id is in holder.
 	turn   sync.Mutex
@@ -61,8 +63,8 @@ var (
 func Subscribe(callback uintptr) error {
 	subscribing.Lock()
 	defer subscribing.Unlock()
-	if active.Load() != nil {
-		return nil
+	if r := active.Load(); r != nil {
+		return r.deaf
 	}
 	driver, err := native.Open("libcuda.so.1", purego.RTLD_LAZY|purego.RTLD_LOCAL)
 	if err != nil {
@@ -91,12 +93,12 @@ func Subscribe(callback uintptr) error {
 	}
 	active.Store(r)
 	for id := range r.watched {
-		err = cmp.Or(err, cupti.call("cuptiEnableCallback", 1, subscriber, domainDriver, uintptr(id)))
+		r.deaf = cmp.Or(r.deaf, cupti.call("cuptiEnableCallback", 1, subscriber, domainDriver, uintptr(id)))
 	}
 	for _, id := range []uintptr{resourceModuleLoaded, resourceModuleUnloading} {
-		err = cmp.Or(err, cupti.call("cuptiEnableCallback", 1, subscriber, domainResource, id))
+		r.deaf = cmp.Or(r.deaf, cupti.call("cuptiEnableCallback", 1, subscriber, domainResource, id))
 	}
-	return err
+	return r.deaf
 }
 
 // newRecorder also returns the table of functions, whose rows lead to this recorder's parts.

@@ -107,6 +107,17 @@ func TestHostWritesAreFoundInWholeElements(t *testing.T) {
 	}
 }
 
+func TestAnUpdatePairsNodesByTheirEdges(t *testing.T) {
+	// 1 forks into 2 and 3, which join in 4. Node 5 stands alone.
+	dependencies := map[address][]address{2: {1}, 3: {1}, 4: {3, 2}}
+	want := map[address]int{4: 0, 3: 1, 1: 2, 2: 3, 5: 4}
+	for _, made := range [][]address{{1, 2, 3, 4, 5}, {3, 4, 5, 2, 1}} {
+		if got := pairingOrder(made, dependencies); !reflect.DeepEqual(got, want) {
+			t.Errorf("made in the order %v, the nodes are numbered %v", made, got)
+		}
+	}
+}
+
 func TestACubinTellsWhetherAVariableWasChanged(t *testing.T) {
 	record, err := calls.Open("../lift/testdata/records/heat")
 	if err != nil {

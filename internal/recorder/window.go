@@ -24,8 +24,9 @@ type window struct {
 	kernels map[*kernel]int
 	sampled map[*calls.Texture]bool
 	reached map[*allocation]*tracked
-	// stored lists the host-visible memory that a stored pointer leads to, which any kernel may touch.
-	stored []*tracked
+	// exposed lists the host-visible memory whose address a kernel has had, or could find in memory.
+	// Any later kernel may touch it, since an earlier one may have stored that address.
+	exposed []*tracked
 	// unread lists the host-visible memory that the GPU has changed since the host last waited.
 	unread []*tracked
 
@@ -41,6 +42,10 @@ type tracked struct {
 	*allocation
 	// launched says that a kernel may have written it.
 	launched bool
+	// exposed says that it is in the window's list of that name.
+	exposed bool
+	// batch is the latest that has it among its shared memory.
+	batch *batch
 	// shadow is what host-visible memory held after the last work that touched it.
 	shadow []byte
 	// changed says that the GPU has changed host-visible memory.
@@ -189,7 +194,7 @@ func (w *window) drop(a *allocation) {
 	if t := w.reached[a]; t != nil {
 		w.lastRead(t)
 		is := func(other *tracked) bool { return other == t }
-		w.stored, w.unread = slices.DeleteFunc(w.stored, is), slices.DeleteFunc(w.unread, is)
+		w.exposed, w.unread = slices.DeleteFunc(w.exposed, is), slices.DeleteFunc(w.unread, is)
 		delete(w.reached, a)
 		w.add(calls.Event{Free: a.start})
 	}
