@@ -217,6 +217,7 @@ func TestWhatCannotBeExpressedIsNamed(t *testing.T) {
 }
 
 func TestAStrayPointerThatIsUsedIsNamed(t *testing.T) {
+	t.Setenv("GPLAN_DEVICE", "cpu") // a fault would lose a GPU to this process, and so to the later tests
 	// The second is what -1 looks like, which is one less than the lowest address.
 	for _, stray := range []uint64{0x1234_5678_9000, math.MaxUint64} {
 		record, opts := open(t, "lu"), withSource(t, "lu")
