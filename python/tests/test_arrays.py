@@ -1,6 +1,7 @@
 """Memory that gplan shares with arrays in host memory, in both directions."""
 
 import array
+import ctypes
 import gc
 import math
 import os
@@ -303,6 +304,8 @@ def test_nothing_grows_with_replays_exports_and_opens(folder):
             for _ in range(1000):
                 ws.replay(10, stream=0)
                 numpy.from_dlpack(ws["x"])
+        # glibc would keep what each closed CUDA context freed, once for every thread that has made one.
+        ctypes.CDLL(None).malloc_trim(0)
         with open("/proc/self/statm") as statm:
             return int(statm.read().split()[1]) * os.sysconf("SC_PAGE_SIZE"), len(os.listdir("/proc/self/task")), len(os.listdir("/proc/self/fd")), mapped_arenas()
 
