@@ -151,6 +151,9 @@ def examples(bench):
         ("heat", {"size": bench.size(4096, 64)}),
         ("fanout", {"n": bench.size(1 << 16, 256), "branches": 16}),
         ("radar", {}),
+        ("vortices", {}),
+        ("heat_ranks", {}),
+        ("mlp_ranks", {}),
     ]:
         work = ", ".join([f"Example {name}", *(f"{key} = {value:,}" for key, value in values.items())])
         contest(bench, work, partial(bench.example, name), variables(**values))

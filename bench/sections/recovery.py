@@ -88,8 +88,23 @@ def cycle():
 
 
 def soak_config(scalar, length, extra):
-    chain = configs.literal([scalar] + [1] * (15 + extra))
-    return chain.replace(f"shape = [{configs.THREADS}]", f"shape = [{configs.THREADS << 3 * length}]")
+    """No node writes the buffer that is resized, since -watch waits a second before it discards written data."""
+    return configs.literal([scalar] + [1] * (15 + extra)) + f"""
+buffer "resized" {{
+  type  = "f32"
+  shape = [{configs.THREADS << 3 * length}]
+}}
+
+buffer "head" {{
+  type  = "f32"
+  shape = [{configs.THREADS}]
+}}
+
+memcpy "head" {{
+  from = view(buffer.resized, 0, {configs.THREADS})
+  to   = buffer.head
+}}
+"""
 
 
 def soak(bench):
@@ -106,7 +121,7 @@ def soak(bench):
 
     others_mib, cycles = bench.gpu and device_mib(), bench.size(100, 5)
     workspace, edits, made, history = bench.workspace(soak_config(1, 0, 0)), list(cycle()), Counter(), []
-    with workspace.watching("-auto-approve") as watch:
+    with workspace.watching() as watch:
         status, start = workspace.json("status"), now_ms()
         for done in range(1, cycles + 1):
             for content, strategy, name in edits:
