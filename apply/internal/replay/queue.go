@@ -63,7 +63,7 @@ func (q *queue) prepare() (err error) {
 			return err
 		}
 	} else if repeatable && q.reporter == nil && l.Unroll {
-		q.unrolled.factor = unrollFactor(l.Sequence.Graphs[0].Nodes, l.Sequence.launchesIn(l.Count))
+		q.unrolled.factor = unrollFactor(l.Sequence.Graphs[0], l.Sequence.launchesIn(l.Count))
 	}
 	q.batches, err = newBatches(q)
 	return err

@@ -5,7 +5,6 @@ import (
 
 	"github.com/gplan-dev/gplan/apply/internal/device"
 	"github.com/gplan-dev/gplan/apply/internal/instance"
-	"github.com/gplan-dev/gplan/apply/internal/work"
 	"github.com/gplan-dev/gplan/graph"
 )
 
@@ -42,21 +41,22 @@ func (u *unrolled) launch(g *Graph, replays int64, scratch *device.Scratch) (int
 	return made * u.factor, err
 }
 
-// unrollFactor is how many replays of the nodes to put in one launch, in a run of so many.
-// It is 0 unless the graph is small and the run is long.
-func unrollFactor(nodes []graph.Node, replays int64) int64 {
-	if len(nodes) == 0 || len(nodes) > smallGraph {
+// unrollFactor is how many replays of a graph to put in one launch, in a run of so many.
+// It is 0 unless the graph is small, the run is long, and every node gains.
+func unrollFactor(g *Graph, replays int64) int64 {
+	if len(g.Nodes) == 0 || len(g.Nodes) > smallGraph {
 		return 0
 	}
-	for i := range nodes {
-		if !work.KindOf(&nodes[i]).Unrolls {
+	factor := int64(unrolledNodes / len(g.Nodes))
+	if replays < unrollFrom*factor {
+		return 0
+	}
+	for i := range g.Nodes {
+		if !g.Maker.Unrolls(&g.Nodes[i]) {
 			return 0
 		}
 	}
-	if factor := int64(unrolledNodes / len(nodes)); replays >= unrollFrom*factor {
-		return factor
-	}
-	return 0
+	return factor
 }
 
 // repeated repeats a list, each time after the whole of the time before.

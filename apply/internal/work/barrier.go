@@ -7,5 +7,5 @@ import (
 
 var barrierKind = Kind{
 	work:    func(*Maker, *graph.Node, Extras) (driver.Work, error) { return driver.Empty{}, nil },
-	Unrolls: true,
+	unrolls: always,
 }

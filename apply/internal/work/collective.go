@@ -23,8 +23,7 @@ var (
 // collectiveKind is the row of a kind of collective. With no other ranks, its work is a copy or nothing.
 func collectiveKind[Op graph.Op](describe func(Op) (_ driver.Collective, send, receive graph.Region)) Kind {
 	return Kind{
-		Unrolls: true,
-		idle:    emptyWork,
+		idle: emptyWork,
 		work: func(m *Maker, n *graph.Node, _ Extras) (driver.Work, error) {
 			site := callSite{buffers: m.Buffers}
 			c, send, receive := describe(n.Op.(Op))

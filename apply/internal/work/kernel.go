@@ -14,7 +14,7 @@ import (
 var kernelKind = Kind{
 	work:    func(m *Maker, n *graph.Node, extras Extras) (driver.Work, error) { return m.Launch(n, extras) },
 	idle:    idleKernel,
-	Unrolls: true,
+	unrolls: always,
 }
 
 // Launch is the work of a kernel node, with its pointers and counters filled in.

@@ -49,9 +49,18 @@ type Kind struct {
 	captured bool
 	// ReachesOutside says that a node has effects beyond the devices' memory.
 	ReachesOutside bool
-	// Unrolls says that a node may stand many times in one graph, to run several replays in one launch.
-	Unrolls bool
+	// unrolls is nil for a kind that never does.
+	unrolls func(m *Maker, n *graph.Node) bool
 }
+
+// Unrolls reports whether a node may stand many times in one graph, to run several replays in one launch, and gains from that.
+// A memset, a copy to or from the host, or a collective with nothing to do makes such a graph slower than a launch for each replay.
+func (m *Maker) Unrolls(n *graph.Node) bool {
+	unrolls := KindOf(n).unrolls
+	return unrolls != nil && unrolls(m, n)
+}
+
+func always(*Maker, *graph.Node) bool { return true }
 
 // unknownKind stands for a kind that has no row.
 var unknownKind = Kind{

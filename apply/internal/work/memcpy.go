@@ -7,7 +7,13 @@ import (
 	"github.com/gplan-dev/gplan/graph"
 )
 
-var memcpyKind = Kind{work: memcpyWork, idle: idleMemcpy, Unrolls: true}
+var memcpyKind = Kind{work: memcpyWork, idle: idleMemcpy, unrolls: staysOnDevice}
+
+func staysOnDevice(m *Maker, n *graph.Node) bool {
+	op := n.Op.(*graph.Memcpy)
+	from, to := m.Buffers.Plan.Buffer(op.From.Buffer), m.Buffers.Plan.Buffer(op.To.Buffer)
+	return !from.Host && !to.Host && from.Device == to.Device
+}
 
 func memcpyWork(m *Maker, n *graph.Node, _ Extras) (driver.Work, error) {
 	op := n.Op.(*graph.Memcpy)

@@ -6,7 +6,7 @@ import (
 	"github.com/gplan-dev/gplan/internal/tensor"
 )
 
-var memsetKind = Kind{work: memsetWork, idle: idleMemset, Unrolls: true}
+var memsetKind = Kind{work: memsetWork, idle: idleMemset}
 
 func memsetWork(m *Maker, n *graph.Node, _ Extras) (driver.Work, error) {
 	op := n.Op.(*graph.Memset)
