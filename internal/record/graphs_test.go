@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -31,6 +32,19 @@ func TestVersion2(t *testing.T) {
 	const want = `main 1 memset; graph.count["kept"] 3 kernel; graph.count["new"] 0 kernel; graph.choose 4 switch kernel; buffer.a 5 3`
 	if got.String() != want {
 		t.Errorf("got  %s\nwant %s", &got, want)
+	}
+}
+
+func TestVersion2WithATensorMap(t *testing.T) {
+	got := open(t, "testdata/v2_tensor_map").State().Graph.Buffers[1].Initial.Records.Pointers[0]
+	want := graph.Pointer{
+		To: graph.Region{Buffer: "buffer.x", Size: 2048},
+		TensorMap: &graph.TensorMap{
+			Type: graph.F32, Shape: graph.Shape{8, 48}, Strides: []int64{256}, Box: graph.Shape{4, 32}, Swizzle: 128, L2Promotion: 64, FillNaN: true,
+		},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v over %+v", got.TensorMap, got.To)
 	}
 }
 
