@@ -49,7 +49,7 @@ type Kind struct {
 	captured bool
 	// ReachesOutside says that a node has effects beyond the devices' memory.
 	ReachesOutside bool
-	// unrolls is nil for a kind that never does.
+	// unrolls answers Maker.Unrolls. It is nil for a kind whose nodes never do.
 	unrolls func(m *Maker, n *graph.Node) bool
 }
 
