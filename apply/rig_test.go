@@ -2,6 +2,7 @@ package apply_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,10 +29,13 @@ func testDevices(t *testing.T) []driver.Device {
 	devices, err := open()
 	must(t, err)
 	t.Cleanup(func() {
-		for _, device := range devices {
-			// An engine frees nothing on a device that has faulted.
+		// An engine frees nothing once a device has faulted, which the other device may not know yet.
+		faulted := slices.ContainsFunc(devices, func(device driver.Device) bool {
 			_, _, fault := device.Memory()
-			if live := device.Live(); live != (driver.Live{}) && fault == nil && !t.Failed() {
+			return fault != nil
+		})
+		for _, device := range devices {
+			if live := device.Live(); live != (driver.Live{}) && !faulted && !t.Failed() {
 				t.Errorf("leaked %+v", live)
 			}
 			must(t, device.Close())
